@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(firn VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(MLIR 22.1 REQUIRED CONFIG)
+find_package(LLD REQUIRED CONFIG)
+find_package(Protobuf REQUIRED)
+
+include(cmake/Firn.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(dialects)
+add_subdirectory(passes)
+add_subdirectory(compiler)
+add_subdirectory(tools)
+add_subdirectory(test)

@@ -1,0 +1,5 @@
+add_subdirectory(model)
+add_subdirectory(import)
+add_subdirectory(cpu)
+add_subdirectory(emit)
+add_subdirectory(driver)

@@ -1,0 +1,45 @@
+// Everything that a caller can ask of the compiler.
+
+#ifndef FIRN_COMPILER_DRIVER_OPTIONS_H
+#define FIRN_COMPILER_DRIVER_OPTIONS_H
+
+#include "compiler/import/Entry.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace firn {
+
+/// In the order of the pipeline.
+enum class EmitKind : uint8_t {
+  TF,
+  Firn,
+  Kernels,
+  Plan,
+  LLVM,
+  Assembly,
+  Object,
+  Static,
+  Shared,
+  Executable,
+};
+
+struct CompileOptions {
+  std::string model;
+  /// "-" is standard output, for the kinds that are text.
+  std::string output;
+  EmitKind emit = EmitKind::Executable;
+  /// With none, the model's own entries are chosen and printed.
+  std::vector<Entry> entries;
+  /// Which MetaGraph of a SavedModel; with none, its only one or "serve".
+  std::vector<std::string> tags;
+  /// Empty for this machine's.
+  std::string triple, cpu;
+  /// The prefix of symbols; empty for one made from the output's name.
+  std::string name;
+};
+
+} // namespace firn
+
+#endif

@@ -1,0 +1,38 @@
+// What a compiled model shows to its callers.
+
+#ifndef FIRN_COMPILER_EMIT_INTERFACE_H
+#define FIRN_COMPILER_EMIT_INTERFACE_H
+
+#include "firn/runtime.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace firn {
+
+struct TensorInterface {
+  /// As the user typed it: any bytes.
+  std::string name;
+  firn_dtype dtype;
+  /// -1 stands for a size that is known only at run time.
+  std::vector<int64_t> shape;
+};
+
+struct EntryInterface {
+  std::string name;
+  /// The `firn_rt_entry` function that the back end made.
+  std::string symbol;
+  std::vector<TensorInterface> inputs, outputs;
+};
+
+struct ModelInterface {
+  /// A C identifier that starts every exported symbol.
+  std::string prefix;
+  std::vector<EntryInterface> entries;
+  int64_t arenaBytes = 0;
+};
+
+} // namespace firn
+
+#endif

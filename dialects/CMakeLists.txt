@@ -1,0 +1,3 @@
+add_subdirectory(tf)
+add_subdirectory(firn)
+add_subdirectory(plan)

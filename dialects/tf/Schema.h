@@ -1,0 +1,47 @@
+// The inputs and outputs of a TensorFlow op, and the dtypes that they take.
+
+#ifndef FIRN_DIALECTS_TF_SCHEMA_H
+#define FIRN_DIALECTS_TF_SCHEMA_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "llvm/Support/Error.h"
+
+#include <optional>
+
+namespace firn::tf {
+
+/// Parsed from a signature such as
+///
+///     N*T, Tidx -> T
+///     T, Tk -> values:T, indices:index_type=int32
+///
+/// Each argument is `[name:][count*]type[=default]`. `type` is a dtype's name
+/// or else an attribute that holds a dtype or a list of them; `count` is an
+/// integer attribute. Where a graph omits the attribute, it is the dtype of an
+/// input that uses it, or else `default`. Either side may be empty. Ops with
+/// several output arguments name them, as function bodies do.
+class Schema {
+public:
+  struct Argument {
+    llvm::StringRef name, count, type, defaultType;
+  };
+
+  /// `signature` must outlive the schema.
+  explicit Schema(llvm::StringRef signature);
+
+  /// Checks the number and the dtypes of a node's inputs, if they are given,
+  /// and returns the dtypes of its outputs. An error states only the cause.
+  llvm::Expected<llvm::SmallVector<mlir::Type>>
+  inferOutputs(mlir::DictionaryAttr attributes,
+               std::optional<llvm::ArrayRef<mlir::Type>> inputTypes) const;
+
+  /// Whether the signature accounts for this attribute.
+  bool mentions(llvm::StringRef attribute) const;
+
+private:
+  llvm::SmallVector<Argument> inputs, outputs;
+};
+
+} // namespace firn::tf
+
+#endif
