@@ -1,0 +1,1 @@
+firn_library(FirnTFDialect DType.cpp NodeLocation.cpp Schema.cpp TFDialect.cpp)

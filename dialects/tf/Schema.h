@@ -35,6 +35,9 @@ public:
   inferOutputs(mlir::DictionaryAttr attributes,
                std::optional<llvm::ArrayRef<mlir::Type>> inputTypes) const;
 
+  /// The dtype that the attributes ask of an input; null if they do not say.
+  mlir::Type getInputType(mlir::DictionaryAttr attributes, size_t index) const;
+
   /// Whether the signature accounts for this attribute.
   bool mentions(llvm::StringRef attribute) const;
 
