@@ -1,0 +1,74 @@
+"""Runs `firn compile` and the executables that it writes, as a user would."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+FIRN = Path(os.environ.get("FIRN", ROOT / "build/bin/firn")).absolute()
+FIRN_OPT = FIRN.with_name("firn-opt")
+
+# Turns a hang into a failure; far above what any test needs.
+TIMEOUT_SECONDS = 120
+
+
+class CommandError(AssertionError):
+    """A command ended with a status other than 0."""
+
+    def __init__(self, command, status, message):
+        super().__init__(f"{shlex.join(command)}\nstatus {status}:\n{message}")
+        self.status = status
+        self.message = message
+
+
+def execute(*words, cwd=None):
+    """Returns what the command printed, or raises CommandError."""
+    command = [str(word) for word in words]
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        capture_output=True,
+        errors="replace",
+        timeout=TIMEOUT_SECONDS,
+        check=False,
+    )
+    if done.returncode != 0:
+        raise CommandError(command, done.returncode, done.stderr)
+    return done.stdout
+
+
+def compile_model(model, output, *flags, cwd=None):
+    execute(FIRN, "compile", model, "-o", output, *flags, cwd=cwd)
+    return output
+
+
+@dataclass
+class Call:
+    entry: str
+    inputs: dict[str, np.ndarray]
+    outputs: Sequence[str]
+
+
+def run_model(executable: Path, calls: Iterable[Call], *flags):
+    """Makes the calls in order on one instance; returns the outputs of each."""
+    words, results = [], []
+    for index, call in enumerate(calls):
+        folder = executable.parent / f"call{index}"
+        folder.mkdir(exist_ok=True)
+        words += ["--call", call.entry]
+        for position, (name, array) in enumerate(call.inputs.items()):
+            file = folder / f"input{position}.npy"
+            np.save(file, array)
+            words += ["--input", f"{name}={file}"]
+        files = [folder / f"output{i}.npy" for i in range(len(call.outputs))]
+        for name, file in zip(call.outputs, files, strict=True):
+            file.unlink(missing_ok=True)
+            words += ["--output", f"{name}={file}"]
+        results.append(files)
+    execute(executable, *flags, *words)
+    return [[np.load(file) for file in files] for files in results]
