@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
-from tools import Call, CommandError, compile_model, run_model
+
+from commands import Call, CommandError, compile_model, run_model
 
 DEFAULT_TOLERANCE = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 
