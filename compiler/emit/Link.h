@@ -1,0 +1,22 @@
+// Makes a library or an executable from a model's object code.
+
+#ifndef FIRN_COMPILER_EMIT_LINK_H
+#define FIRN_COMPILER_EMIT_LINK_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBufferRef.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace firn {
+
+enum class LinkKind { Static, Shared, Executable };
+
+/// `object` is position-independent, and for an executable comes from a module
+/// given to `addExports` with `forExecutable`. The bytes written do not depend
+/// on `outputPath`. LLD resets every `llvm::cl` option of the process.
+llvm::Error link(LinkKind kind, llvm::MemoryBufferRef object,
+                 const llvm::Triple &triple, llvm::StringRef outputPath);
+
+} // namespace firn
+
+#endif
