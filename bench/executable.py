@@ -1,0 +1,45 @@
+"""Compiles a case with firn, and times the executable from outside."""
+
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench.case import INPUT, OUTPUT, Case, EngineError
+from bench.timing import seconds_per_call
+
+
+def run(*words: object) -> None:
+    command = [str(word) for word in words]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise EngineError("refused" if done.returncode == 1 else "failed", done.stderr)
+
+
+@dataclass(frozen=True)
+class Executable:
+    path: Path
+    compile_seconds: float
+    size_bytes: int
+
+    @classmethod
+    def compile(cls, firn: Path, case: Case) -> "Executable":
+        path = case.folder / "model"
+        entry = ["--input", INPUT, "--output", OUTPUT]
+        start = time.perf_counter()
+        run(firn, "compile", case.graph, "-o", path, *entry)
+        return cls(path, time.perf_counter() - start, path.stat().st_size)
+
+    def measure(self, case: Case, threads: int) -> float:
+        """Seconds per call, or EngineError."""
+        output = case.folder / "output.npy"
+        call = ["--input", f"{INPUT}={case.input}", "--output", f"{OUTPUT}={output}"]
+
+        def repeat(calls: int) -> None:
+            run(self.path, "--threads", threads, "--repeat", calls, *call)
+
+        repeat(1)
+        case.verify(np.load(output))
+        return seconds_per_call(repeat)

@@ -1,0 +1,101 @@
+"""Gives an architecture random weights and writes it out as a case."""
+
+import keras
+import numpy as np
+import onnx
+import tensorflow as tf
+from keras import layers
+
+from bench.case import INPUT, OUTPUT, Array, Case
+from bench.models import Architecture
+
+
+def settle(model: keras.Model, x: Array, random: np.random.Generator) -> None:
+    """Makes random weights act like trained ones.
+
+    Left alone, a deep network's activations fade to nothing, and any engine's output
+    would pass the check. So batch norm takes its statistics from the input. Its
+    offsets are positive, or else the layers would amplify rounding errors.
+    """
+    means = {"bias": 0.0, "beta": 1.0}
+    for weight in model.weights:
+        if weight.name in means:
+            weight.assign_add(random.normal(means[weight.name], 0.1, weight.shape))
+    norms = [one for one in model.layers if isinstance(one, layers.BatchNormalization)]
+    if not norms:
+        return
+    for norm in norms:
+        norm.momentum = 0.0
+    for layer in model.layers:
+        if isinstance(layer, layers.Dropout):
+            layer.rate = 0.0
+    model(np.concatenate([x, np.flip(x, axis=1)]), training=True)
+
+
+def freeze(model: keras.Model, shape: list[int | None]) -> tf.compat.v1.GraphDef:
+    weights = [
+        [variable.numpy() for variable in group]
+        for group in (model.trainable_variables, model.non_trainable_variables)
+    ]
+
+    def forward(x: tf.Tensor) -> tf.Tensor:
+        constants = tf.nest.map_structure(tf.constant, weights)
+        y, _ = model.stateless_call(*constants, x, training=False)
+        return tf.identity(y, OUTPUT)
+
+    signature = tf.TensorSpec(shape, name=INPUT)
+    traced = tf.function(forward, autograph=False).get_concrete_function(signature)
+    return tf.compat.v1.graph_util.extract_sub_graph(
+        traced.graph.as_graph_def(), [OUTPUT]
+    )
+
+
+def fuse_lstm(model: keras.Model, shape: list[int | None]) -> onnx.ModelProto:
+    """An LSTM and a dense layer on ONNX's LSTM op, which peers have kernels for."""
+
+    def reorder(weights: Array) -> Array:
+        """From Keras's order of gates to ONNX's, with an axis for the direction."""
+        update, forget, cell, output = np.split(weights, 4, axis=-1)
+        return np.concatenate([update, output, forget, cell], axis=-1).T[np.newaxis]
+
+    lstm, dense = model.layers[-2:]
+    kernel, recurrent, bias = map(reorder, lstm.get_weights())
+    weights = {
+        "kernel": kernel,
+        "recurrent": recurrent,
+        "bias": np.hstack([bias, np.zeros_like(bias)]),
+        "direction": np.array([0]),
+        "dense": dense.get_weights()[0],
+        "offset": dense.get_weights()[1],
+    }
+    graph = onnx.parser.parse_graph(f"""
+        lstm (float[{shape[0] or "batch"}, {shape[1]}, {shape[2]}] {INPUT})
+          => (float[{shape[0] or "batch"}, {dense.units}] {OUTPUT}) {{
+          steps = Transpose <perm = [1, 0, 2]> ({INPUT})
+          all, last = LSTM <hidden_size = {lstm.units}> (steps, kernel, recurrent, bias)
+          state = Squeeze (last, direction)
+          {OUTPUT} = Gemm (state, dense, offset)
+        }}""")
+    graph.initializer.extend(
+        onnx.numpy_helper.from_array(value, name) for name, value in weights.items()
+    )
+    opsets = [onnx.helper.make_opsetid("", 18)]
+    return onnx.helper.make_model_gen_version(graph, opset_imports=opsets)
+
+
+def export(architecture: Architecture, case: Case, *, dynamic_batch: bool) -> None:
+    keras.utils.set_random_seed(0)
+    random = np.random.default_rng(0)
+    shape: list[int | None] = list(architecture.input_shape)
+    if dynamic_batch:
+        shape[0] = None
+    source = keras.Input(batch_shape=shape)
+    model = keras.Model(source, architecture.forward(source))
+    x = random.standard_normal(architecture.input_shape, np.float32)
+    settle(model, x, random)
+
+    np.save(case.input, x)
+    np.save(case.expected, model(x, training=False))
+    case.graph.write_bytes(freeze(model, shape).SerializeToString())
+    if any(isinstance(layer, layers.LSTM) for layer in model.layers):
+        onnx.save(fuse_lstm(model, shape), case.fused_onnx)
