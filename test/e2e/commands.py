@@ -1,6 +1,7 @@
 """Runs `firn compile` and the executables that it writes, as a user would."""
 
 import os
+import platform
 import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -27,7 +28,7 @@ class CommandError(AssertionError):
 
 
 def execute(*words, cwd=None):
-    """Returns what the command printed, or raises CommandError."""
+    """Returns what the command printed on both streams, or raises CommandError."""
     command = [str(word) for word in words]
     done = subprocess.run(
         command,
@@ -39,7 +40,7 @@ def execute(*words, cwd=None):
     )
     if done.returncode != 0:
         raise CommandError(command, done.returncode, done.stderr)
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 def compile_model(model, output, *flags, cwd=None):
@@ -72,3 +73,16 @@ def run_model(executable: Path, calls: Iterable[Call], *flags):
         results.append(files)
     execute(executable, *flags, *words)
     return [[np.load(file) for file in files] for files in results]
+
+
+def runnable_cpus():
+    """The `--cpu` levels that this machine can run, each with kernels of its own."""
+    if platform.machine() != "x86_64":
+        return ["generic"]
+    features = set(Path("/proc/cpuinfo").read_text().split())
+    needs = {
+        "x86-64": set(),
+        "x86-64-v3": {"avx2", "bmi2", "f16c", "fma"},
+        "x86-64-v4": {"avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"},
+    }
+    return [cpu for cpu, needed in needs.items() if needed <= features]

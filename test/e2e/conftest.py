@@ -13,6 +13,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 pytest.register_assert_rewrite("harness")
 
 import harness
+from commands import runnable_cpus
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +29,9 @@ def check(tmp_path):
 @pytest.fixture
 def refused(tmp_path):
     return partial(harness.refused, tmp_path)
+
+
+@pytest.fixture(params=runnable_cpus())
+def cpu(request):
+    """Repeats a test for each instruction set that this machine can run."""
+    return request.param
