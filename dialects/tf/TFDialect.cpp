@@ -33,11 +33,11 @@ static LogicalResult verifyOp(Operation *op, const Schema &schema) {
       !llvm::all_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
     return op->emitOpError("takes and returns only tensors");
 
-  SmallVector<Type> inputs = getDTypes(op->getOperands());
+  SmallVector<Type> inputs = getDTypes(op->getOperandTypes());
   auto outputs = schema.inferOutputs(op->getAttrDictionary(), inputs);
   if (!outputs)
     return op->emitOpError(llvm::toString(outputs.takeError()));
-  if (*outputs != getDTypes(op->getResults()))
+  if (*outputs != getDTypes(op->getResultTypes()))
     return op->emitOpError("must return tensors of (") << *outputs << ")";
   return success();
 }
