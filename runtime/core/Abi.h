@@ -23,6 +23,7 @@ void *firn_rt_arena(firn_instance *instance);
 /// Takes a 64-byte-aligned buffer, valid until it is freed or the next call
 /// starts. Fails the call in the name of `node` and returns null if there is
 /// no memory or `bytes` is negative. A buffer of no bytes is not null.
+/// Both functions are for the entry's own thread only.
 void *firn_rt_alloc(firn_instance *instance, const char *node, int64_t bytes);
 void firn_rt_free(firn_instance *instance, void *buffer);
 
@@ -38,6 +39,12 @@ int32_t firn_rt_failed(firn_instance *instance);
 /// is worth waking. `cycles` estimates the time of all of them on one core.
 void firn_rt_parallel(firn_instance *instance, firn_rt_kernel kernel,
                       void *arguments, int64_t count, int64_t cycles);
+
+/// The instance's seed for random ops. For the entry's own thread only.
+uint64_t firn_rt_seed(firn_instance *instance);
+
+/// How many calls the instance ran before this one.
+uint64_t firn_rt_call_count(firn_instance *instance);
 }
 
 #endif

@@ -1,0 +1,19 @@
+// The files of the runtime that the compiler carries inside itself. This is C
+// because C23 has #embed.
+
+#include "compiler/emit/Embedded.h"
+
+static const unsigned char Header[] = {
+#embed "../../runtime/include/firn/runtime.h"
+};
+const struct FirnEmbeddedFile FirnRuntimeHeader = {Header, sizeof Header};
+
+alignas(8) static const unsigned char Bitcode[] = {
+#embed < runtime.bc>
+};
+const struct FirnEmbeddedFile FirnHostBitcode = {Bitcode, sizeof Bitcode};
+
+static const unsigned char Main[] = {
+#embed < main.o>
+};
+const struct FirnEmbeddedFile FirnHostMain = {Main, sizeof Main};

@@ -1,0 +1,241 @@
+// Turns a module of compiled entries into a self-contained model: its table
+// (runtime/core/Model.h), its typed functions, and the runtime behind them.
+
+#include "compiler/emit/Exports.h"
+
+#include "compiler/emit/RuntimeImage.h"
+#include "compiler/emit/Signature.h"
+#include "runtime/core/Model.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+
+using namespace llvm;
+
+namespace firn {
+namespace {
+
+/// A definition, and the symbol that users know it by.
+struct Export {
+  std::string definition, symbol;
+};
+
+class ExportBuilder {
+public:
+  ExportBuilder(Module &module, const Module &runtime)
+      : module(module), runtime(runtime), builder(module.getContext()) {}
+
+  /// Declares firn_rt_<name>, which makes the linker bring it in.
+  Function *declare(StringRef name) {
+    Function *original = runtime.getFunction(("firn_rt_" + name).str());
+    return cast<Function>(module
+                              .getOrInsertFunction(original->getName(),
+                                                   original->getFunctionType())
+                              .getCallee());
+  }
+
+  void addTable(const ModelInterface &model);
+  Function *addTypedFunction(const EntryInterface &entry, unsigned index,
+                             const Signature &signature);
+
+private:
+  Constant *addConstant(Constant *value) {
+    auto *global = new GlobalVariable(module, value->getType(), true,
+                                      GlobalValue::PrivateLinkage, value);
+    global->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+    return global;
+  }
+  Constant *addString(StringRef text) {
+    return addConstant(ConstantDataArray::getString(module.getContext(), text));
+  }
+  Constant *addArray(ArrayRef<Constant *> elements) {
+    if (elements.empty())
+      return ConstantPointerNull::get(builder.getPtrTy());
+    auto *type = ArrayType::get(elements.front()->getType(), elements.size());
+    return addConstant(ConstantArray::get(type, elements));
+  }
+  Constant *describe(ArrayRef<TensorInterface> tensors);
+
+  Module &module;
+  const Module &runtime;
+  IRBuilder<> builder;
+};
+
+} // namespace
+
+// The records below list the fields of runtime.h's structs in order.
+static_assert(sizeof(firn_tensor_info) == 24 && sizeof(firn_entry_info) == 32 &&
+              sizeof(firn_rt_model_table) == 72);
+
+Constant *ExportBuilder::describe(ArrayRef<TensorInterface> tensors) {
+  return addArray(map_to_vector(tensors, [&](const TensorInterface &tensor) {
+    return ConstantStruct::getAnon(
+        {addString(tensor.name), builder.getInt32(tensor.dtype),
+         builder.getInt32(tensor.shape.size()),
+         addConstant(
+             ConstantDataArray::get(module.getContext(), tensor.shape))});
+  }));
+}
+
+void ExportBuilder::addTable(const ModelInterface &model) {
+  SmallVector<Constant *> entries, functions;
+  for (const EntryInterface &entry : model.entries) {
+    entries.push_back(ConstantStruct::getAnon(
+        {addString(entry.name), builder.getInt32(entry.inputs.size()),
+         builder.getInt32(entry.outputs.size()), describe(entry.inputs),
+         describe(entry.outputs)}));
+    // Inlined, its arithmetic could move across the change of float mode.
+    Function *function = module.getFunction(entry.symbol);
+    function->addFnAttr(Attribute::NoInline);
+    functions.push_back(function);
+  }
+  Constant *table = ConstantStruct::getAnon(
+      {builder.getInt32(FIRN_ABI_VERSION), builder.getInt32(entries.size()),
+       addString(model.prefix), addArray(entries), declare("create"),
+       declare("call"), declare("error"), declare("destroy"),
+       addArray(functions), builder.getInt64(model.arenaBytes)});
+  new GlobalVariable(module, table->getType(), true,
+                     GlobalValue::ExternalLinkage, table, "firn_rt_model");
+}
+
+Function *ExportBuilder::addTypedFunction(const EntryInterface &entry,
+                                          unsigned index,
+                                          const Signature &signature) {
+  Type *pointer = builder.getPtrTy(), *size = builder.getInt64Ty();
+  SmallVector<Type *> types = {pointer};
+  for (const Parameter &parameter : signature.parameters)
+    types.push_back(parameter.kind == Parameter::InputSize ? size : pointer);
+  Function *function = Function::Create(
+      FunctionType::get(builder.getInt32Ty(), types, /*isVarArg=*/false),
+      GlobalValue::ExternalLinkage, "firn.typed", module);
+  function->setDoesNotThrow();
+  function->setUWTableKind(UWTableKind::Default);
+  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
+
+  auto allocateTensors = [&](size_t count) {
+    return builder.CreateAlloca(
+        ArrayType::get(size, count * sizeof(firn_tensor) / sizeof(int64_t)));
+  };
+  auto field = [&](Value *tensors, size_t tensor, size_t offset) {
+    return builder.CreateConstInBoundsGEP1_64(
+        builder.getInt8Ty(), tensors, tensor * sizeof(firn_tensor) + offset);
+  };
+  Value *inputs = allocateTensors(entry.inputs.size());
+  Value *outputs = allocateTensors(entry.outputs.size());
+  auto setSize = [&](size_t input, size_t axis, Value *value) {
+    size_t offset = offsetof(firn_tensor, shape) + axis * sizeof(int64_t);
+    builder.CreateStore(value, field(inputs, input, offset));
+  };
+
+  for (auto [i, input] : enumerate(entry.inputs)) {
+    builder.CreateStore(builder.getInt64(input.shape.size()),
+                        field(inputs, i, offsetof(firn_tensor, rank)));
+    for (auto [axis, extent] : enumerate(input.shape))
+      if (extent >= 0)
+        setSize(i, axis, builder.getInt64(extent));
+  }
+  auto bound = zip_equal(signature.parameters, drop_begin(function->args()));
+  for (auto [parameter, argument] : bound) {
+    if (parameter.kind == Parameter::InputSize)
+      setSize(parameter.tensor, parameter.axis, &argument);
+    else if (parameter.kind == Parameter::Input ||
+             parameter.kind == Parameter::Output)
+      builder.CreateStore(
+          &argument,
+          field(parameter.kind == Parameter::Input ? inputs : outputs,
+                parameter.tensor, offsetof(firn_tensor, data)));
+  }
+
+  Value *status = builder.CreateCall(
+      declare("call"),
+      {function->getArg(0), builder.getInt32(index), inputs, outputs});
+  for (auto [parameter, argument] : bound)
+    if (parameter.kind == Parameter::OutputView)
+      builder.CreateCall(
+          declare("view"),
+          {status, field(outputs, parameter.tensor, 0),
+           builder.getInt64(entry.outputs[parameter.tensor].shape.size()),
+           &argument, function->getArg(argument.getArgNo() + 1)});
+  builder.CreateRet(status);
+  return function;
+}
+
+/// Reads only the declarations; the linker reads the bodies that it needs.
+static Expected<std::unique_ptr<Module>> loadRuntime(const Module &module) {
+  Expected<RuntimeImage> image = findRuntimeImage(module.getTargetTriple());
+  if (!image)
+    return image.takeError();
+  Expected<std::unique_ptr<Module>> runtime = getLazyBitcodeModule(
+      MemoryBufferRef(image->bitcode, "runtime"), module.getContext());
+  if (!runtime)
+    return runtime;
+  (*runtime)->setTargetTriple(module.getTargetTriple());
+  // Without these the runtime is compiled for the model's processor.
+  for (Function &function : **runtime)
+    for (StringRef attribute : {"target-cpu", "target-features", "tune-cpu",
+                                "min-legal-vector-width"})
+      function.removeFnAttr(attribute);
+  return runtime;
+}
+
+static Error exportOnly(Module &module, ArrayRef<Export> exports) {
+  for (GlobalValue &global : module.global_values()) {
+    if (global.isDeclaration() || global.hasAppendingLinkage())
+      continue;
+    if (!global.hasLocalLinkage())
+      global.setLinkage(GlobalValue::InternalLinkage);
+    if (auto *object = dyn_cast<GlobalObject>(&global))
+      object->setComdat(nullptr);
+  }
+  module.getComdatSymbolTable().clear();
+
+  // A user's symbol may be the name of any definition, so find them all first.
+  auto functions = map_to_vector(exports, [&](const Export &exported) {
+    return module.getFunction(exported.definition);
+  });
+  for (auto [function, exported] : zip_equal(functions, exports)) {
+    if (GlobalValue *other = module.getNamedValue(exported.symbol)) {
+      if (other->isDeclaration())
+        return createStringError(
+            "the model's function '" + exported.symbol +
+            "' would replace the C library's; choose another prefix with "
+            "--name");
+      other->setName("");
+    }
+    function->setName(exported.symbol);
+    function->setLinkage(GlobalValue::ExternalLinkage);
+  }
+  return Error::success();
+}
+
+Error addExports(Module &module, const ModelInterface &model,
+                 bool forExecutable) {
+  Expected<std::unique_ptr<Module>> runtime = loadRuntime(module);
+  if (!runtime)
+    return runtime.takeError();
+
+  ExportBuilder builder(module, **runtime);
+  builder.addTable(model);
+  std::vector<Export> exports;
+  if (forExecutable) {
+    std::string name = builder.declare("describe")->getName().str();
+    exports.push_back({name, name});
+  } else {
+    for (StringRef name : CommonFunctions)
+      exports.push_back({builder.declare(name)->getName().str(),
+                         (model.prefix + "_" + name).str()});
+    for (auto [i, entry, signature] :
+         enumerate(model.entries, makeSignatures(model)))
+      exports.push_back(
+          {builder.addTypedFunction(entry, i, signature)->getName().str(),
+           signature.name});
+  }
+
+  if (Linker::linkModules(module, std::move(*runtime), Linker::LinkOnlyNeeded))
+    return createStringError("cannot link the runtime into the model");
+  return exportOnly(module, exports);
+}
+
+} // namespace firn

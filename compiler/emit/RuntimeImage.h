@@ -1,0 +1,25 @@
+// Finds the runtime that was built for a target.
+
+#ifndef FIRN_COMPILER_EMIT_RUNTIMEIMAGE_H
+#define FIRN_COMPILER_EMIT_RUNTIMEIMAGE_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace firn {
+
+struct RuntimeImage {
+  /// Everything that a model may call.
+  llvm::StringRef bitcode;
+  /// The object that makes a model an executable.
+  llvm::StringRef mainObject;
+};
+
+llvm::Expected<RuntimeImage> findRuntimeImage(const llvm::Triple &triple);
+
+/// The text of firn/runtime.h.
+llvm::StringRef runtimeHeader();
+
+} // namespace firn
+
+#endif

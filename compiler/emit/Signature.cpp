@@ -1,0 +1,62 @@
+// Chooses the name and the parameters of each entry's C function.
+
+#include "compiler/emit/Signature.h"
+
+#include "compiler/emit/Identifier.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Twine.h"
+
+using namespace llvm;
+
+namespace firn {
+
+/// In lower case, which keeps it clear of nearly every macro.
+static std::string parameterName(StringRef tensor) {
+  tensor.consume_back(":0");
+  return makeIdentifier(tensor.lower());
+}
+
+static std::vector<Parameter> makeParameters(const EntryInterface &entry) {
+  std::vector<Parameter> parameters;
+  IdentifierScope scope;
+  scope.claim("self");
+  auto add = [&](Parameter::Kind kind, unsigned tensor, const Twine &name,
+                 unsigned axis = 0) {
+    parameters.push_back({kind, tensor, axis, scope.claim(name.str())});
+    return parameters.back().name;
+  };
+
+  for (auto [i, input] : enumerate(entry.inputs)) {
+    std::string name = add(Parameter::Input, i, parameterName(input.name));
+    for (auto [axis, size] : enumerate(input.shape))
+      if (size < 0)
+        add(Parameter::InputSize, i, name + "_size" + Twine(axis), axis);
+  }
+  for (auto [i, output] : enumerate(entry.outputs)) {
+    bool dynamic = is_contained(output.shape, -1);
+    std::string name = add(dynamic ? Parameter::OutputView : Parameter::Output,
+                           i, parameterName(output.name));
+    if (dynamic)
+      add(Parameter::OutputShape, i, name + "_shape");
+  }
+  return parameters;
+}
+
+std::vector<Signature> makeSignatures(const ModelInterface &model) {
+  IdentifierScope scope;
+  std::string prefix = model.prefix + "_";
+  for (StringRef name : CommonFunctions)
+    scope.claim(prefix + name.str());
+
+  std::vector<Signature> signatures;
+  for (const EntryInterface &entry : model.entries) {
+    std::string words = joinWords(entry.name);
+    signatures.push_back(
+        {scope.claim(prefix + (words.empty() ? "entry" : words)),
+         makeParameters(entry)});
+  }
+  return signatures;
+}
+
+} // namespace firn

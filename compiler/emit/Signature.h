@@ -1,0 +1,44 @@
+// The C functions of a model, as its header and its object both see them.
+
+#ifndef FIRN_COMPILER_EMIT_SIGNATURE_H
+#define FIRN_COMPILER_EMIT_SIGNATURE_H
+
+#include "compiler/emit/Interface.h"
+
+#include "llvm/ADT/StringRef.h"
+
+namespace firn {
+
+/// Every model exports each of these as <prefix>_<name>. The runtime defines
+/// it as firn_rt_<name>.
+inline constexpr llvm::StringLiteral CommonFunctions[] = {
+    "create", "destroy", "error", "describe", "pool_create", "pool_destroy"};
+
+struct Parameter {
+  enum Kind {
+    Input,       // const T *x
+    InputSize,   // int64_t x_size0
+    Output,      // T *y
+    OutputView,  // const T **y
+    OutputShape, // int64_t y_shape[RANK], right after its view
+  };
+  Kind kind;
+  /// Among the entry's inputs or outputs.
+  unsigned tensor;
+  /// Of an InputSize.
+  unsigned axis;
+  std::string name;
+};
+
+struct Signature {
+  std::string name;
+  /// Those after the first, which is the instance and is named `self`.
+  std::vector<Parameter> parameters;
+};
+
+/// One for each entry.
+std::vector<Signature> makeSignatures(const ModelInterface &model);
+
+} // namespace firn
+
+#endif

@@ -1,0 +1,47 @@
+// An instance of a model: its memory, its threads and its last error.
+
+#ifndef FIRN_RUNTIME_CORE_INSTANCE_H
+#define FIRN_RUNTIME_CORE_INSTANCE_H
+
+#include "runtime/core/Abi.h"
+#include "runtime/core/BufferPool.h"
+#include "runtime/core/ThreadPool.h"
+
+struct firn_instance {
+  void *arena;
+  /// Of the current or last call. Kernels on any thread read and set it.
+  firn_status status;
+  int32_t threads;
+  uint64_t calls;
+  /// 0 until it is first needed, unless the options gave one.
+  uint64_t seed;
+  size_t arenaBytes;
+  firn_allocator allocator;
+  /// If not null, it takes the place of `ownThreads`.
+  const firn_thread_pool *sharedThreads;
+  firn::rt::ThreadPool ownThreads;
+  firn::rt::BufferPool buffers;
+  /// Meaningful only while `status` is a failure.
+  char message[1024];
+};
+
+namespace firn::rt {
+
+firn_status createInstance(int64_t arenaBytes, const firn_options *options,
+                           firn_instance **instance);
+void destroyInstance(firn_instance *instance);
+
+/// Checks the arguments against `entry`, and runs `function` on them.
+firn_status callEntry(firn_instance *instance, const firn_entry_info &entry,
+                      firn_rt_entry function, const firn_tensor *inputs,
+                      firn_tensor *outputs);
+
+/// Fails the current call, unless it has failed already. Returns `status`.
+[[gnu::cold, gnu::format(printf, 3, 4)]] firn_status
+fail(firn_instance *instance, firn_status status, const char *format, ...);
+
+const char *lastError(const firn_instance *instance);
+
+} // namespace firn::rt
+
+#endif

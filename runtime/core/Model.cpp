@@ -1,0 +1,58 @@
+// The runtime's side of a model's public functions.
+
+#include "runtime/core/Model.h"
+
+#include "runtime/core/Instance.h"
+
+using namespace firn::rt;
+
+const firn_model_info *firn_rt_describe() { return &firn_rt_model.info; }
+
+firn_status firn_rt_create(const firn_options *options,
+                           firn_instance **instance) {
+  return createInstance(firn_rt_model.arena_bytes, options, instance);
+}
+
+void firn_rt_destroy(firn_instance *instance) { destroyInstance(instance); }
+
+const char *firn_rt_error(const firn_instance *instance) {
+  return lastError(instance);
+}
+
+firn_status firn_rt_pool_create(int32_t threads, firn_thread_pool **pool) {
+  if (!pool)
+    return FIRN_INVALID_ARGUMENT;
+  *pool = nullptr;
+  if (threads < 0)
+    return FIRN_INVALID_ARGUMENT;
+  *pool = createSharedPool(threads);
+  return *pool ? FIRN_OK : FIRN_OUT_OF_MEMORY;
+}
+
+void firn_rt_pool_destroy(firn_thread_pool *pool) {
+  if (pool)
+    destroySharedPool(pool);
+}
+
+firn_status firn_rt_call(firn_instance *instance, int32_t entry,
+                         const firn_tensor *inputs, firn_tensor *outputs) {
+  const firn_model_info &info = firn_rt_model.info;
+  if (entry >= 0 && entry < info.entry_count)
+    return callEntry(instance, info.entries[entry],
+                     firn_rt_model.functions[entry], inputs, outputs);
+  if (!instance)
+    return FIRN_INVALID_ARGUMENT;
+  instance->status = FIRN_OK;
+  return fail(instance, FIRN_INVALID_ARGUMENT,
+              "there is no entry %d; the model has %d", entry,
+              info.entry_count);
+}
+
+void firn_rt_view(firn_status status, const firn_tensor *output, int64_t rank,
+                  const void **data, int64_t *shape) {
+  if (data)
+    *data = status == FIRN_OK ? output->data : nullptr;
+  if (shape)
+    for (int64_t axis = 0; axis < rank; ++axis)
+      shape[axis] = status == FIRN_OK ? output->shape[axis] : 0;
+}

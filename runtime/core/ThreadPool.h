@@ -1,0 +1,56 @@
+// Runs the parts of a kernel on several threads.
+
+#ifndef FIRN_RUNTIME_CORE_THREADPOOL_H
+#define FIRN_RUNTIME_CORE_THREADPOOL_H
+
+#include "firn/runtime.h"
+
+namespace firn::rt {
+
+/// The least work that is worth a thread, in cycles. A hand-off and the cache
+/// misses that follow it cost a microsecond or two; this is about twice that.
+inline constexpr int64_t MinCyclesPerThread = 12000;
+
+/// Where part `part` starts when [0, count) is cut into `parts` even ranges.
+inline int64_t partStart(int64_t count, int64_t parts, int64_t part) {
+  int64_t longer = count % parts;
+  return count / parts * part + (part < longer ? part : longer);
+}
+
+/// How many cores the process may use.
+int32_t availableCores();
+
+/// Part i always goes to the same thread, whose cache then keeps that part's
+/// weights. Threads start when first needed. One caller at a time.
+class ThreadPool {
+public:
+  /// `threads` counts the caller.
+  ThreadPool(int32_t threads, const firn_allocator &allocator)
+      : allocator(allocator), capacity(threads - 1) {}
+
+  /// Runs [0, count) as `parts` ranges, the first of them on this thread.
+  /// `parts` is at least 1, and at most `count` and the number of threads.
+  void run(firn_task task, void *argument, int64_t count, int64_t parts);
+
+  /// Ends the threads and frees their memory.
+  void stop();
+
+private:
+  struct Worker;
+  void startWorkers(int64_t wanted);
+
+  firn_allocator allocator;
+  Worker *workers = nullptr;
+  int32_t started = 0, capacity;
+  /// Once the system has refused a thread, the pool makes do with those it has.
+  bool refused = false;
+};
+
+/// A pool that any number of instances may use at once; null if there is no
+/// memory. Whoever finds it busy does the work alone rather than wait.
+firn_thread_pool *createSharedPool(int32_t threads);
+void destroySharedPool(firn_thread_pool *pool);
+
+} // namespace firn::rt
+
+#endif

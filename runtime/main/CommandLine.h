@@ -1,0 +1,32 @@
+// Parses the executable's command line.
+
+#ifndef FIRN_RUNTIME_MAIN_COMMANDLINE_H
+#define FIRN_RUNTIME_MAIN_COMMANDLINE_H
+
+#include "firn/runtime.h"
+
+namespace firn::rt {
+
+struct Call {
+  const firn_entry_info *entry;
+  /// In the entry's order. An output without a file has null.
+  const char **inputFiles, **outputFiles;
+  firn_tensor *inputs, *outputs;
+};
+
+struct CommandLine {
+  int32_t threads = 0;
+  int64_t repeat = 1;
+  bool time = false;
+  /// At least one, with a file for every input and its tensors still empty.
+  Call *calls = nullptr;
+  int callCount = 0;
+};
+
+/// Exits after `--help`, and if the command line is wrong.
+CommandLine parseCommandLine(const firn_model_info &model, int argc,
+                             char **argv);
+
+} // namespace firn::rt
+
+#endif

@@ -1,0 +1,180 @@
+// The executable's main: reads the inputs, makes the calls, and writes the
+// outputs. It knows the model only by its description.
+
+#include "runtime/core/Clock.h"
+#include "runtime/core/DType.h"
+#include "runtime/core/Heap.h"
+#include "runtime/core/Model.h"
+#include "runtime/main/CommandLine.h"
+#include "runtime/main/Exit.h"
+#include "runtime/main/Npy.h"
+#include "runtime/main/Print.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace firn::rt;
+
+static void readInput(const char *path, const firn_tensor_info &info,
+                      firn_tensor &tensor) {
+  firn_dtype dtype;
+  FILE *file = fopen(path, "rb");
+  if (const char *error = file ? readNpy(file, dtype, tensor) : strerror(errno))
+    exitWith(Failure, "cannot read input '%s' from '%s': %s", info.name, path,
+             error);
+  fclose(file);
+  if (dtype != info.dtype)
+    exitWith(Failure,
+             "input '%s' has dtype %s, but '%s' holds %s; convert it with "
+             "astype",
+             info.name, DTypes[info.dtype].name, path, DTypes[dtype].name);
+}
+
+static bool isDynamic(const firn_tensor_info &info) {
+  for (int32_t axis = 0; axis < info.rank; ++axis)
+    if (info.shape[axis] < 0)
+      return true;
+  return false;
+}
+
+static void *allocateOutput(const firn_tensor_info &info, int64_t bytes) {
+  void *data = bytes < 0 ? nullptr : allocateAligned(bytes);
+  if (!data)
+    exitWith(Failure, "out of memory for output '%s'", info.name);
+  return data;
+}
+
+static void prepare(Call &call) {
+  const firn_entry_info &entry = *call.entry;
+  for (int32_t i = 0; i < entry.input_count; ++i)
+    readInput(call.inputFiles[i], entry.inputs[i], call.inputs[i]);
+  for (int32_t i = 0; i < entry.output_count; ++i)
+    if (const firn_tensor_info &info = entry.outputs[i]; !isDynamic(info))
+      call.outputs[i].data =
+          allocateOutput(info, countBytes(info.dtype, info.rank, info.shape));
+}
+
+/// Copies the outputs that the next call would overwrite.
+static void keepViews(Call &call) {
+  for (int32_t i = 0; i < call.entry->output_count; ++i) {
+    const firn_tensor_info &info = call.entry->outputs[i];
+    firn_tensor &output = call.outputs[i];
+    int64_t bytes = countBytes(info.dtype, output.rank, output.shape);
+    if (isDynamic(info) && bytes)
+      output.data = memcpy(allocateOutput(info, bytes), output.data, bytes);
+  }
+}
+
+static void makeCalls(const firn_model_info &model, firn_instance *instance,
+                      const CommandLine &line, bool isLastPass) {
+  for (int i = 0; i < line.callCount; ++i) {
+    Call &call = line.calls[i];
+    if (model.call(instance, call.entry - model.entries, call.inputs,
+                   call.outputs) != FIRN_OK)
+      exitWith(Failure, "entry '%s': %s", call.entry->name,
+               model.error(instance));
+    if (isLastPass && i + 1 < line.callCount)
+      keepViews(call);
+  }
+}
+
+static void printMedian(int64_t *times, int64_t count) {
+  qsort(times, count, sizeof *times, [](const void *left, const void *right) {
+    int64_t a = *static_cast<const int64_t *>(left);
+    int64_t b = *static_cast<const int64_t *>(right);
+    return (a > b) - (a < b);
+  });
+  double median = (times[(count - 1) / 2] + times[count / 2]) / 2.0;
+  fprintf(stderr, "median latency: %.3f us over %" PRId64 " %s\n", median / 1e3,
+          count, count == 1 ? "pass" : "passes");
+}
+
+static void makePasses(const firn_model_info &model, firn_instance *instance,
+                       const CommandLine &line) {
+  // Only the last passes are timed, which bounds the memory for their times.
+  constexpr int64_t MostTimed = 1 << 20;
+  int64_t timed = line.repeat < MostTimed ? line.repeat : MostTimed;
+  if (!line.time)
+    timed = 0;
+  int64_t *times = allocateOrExit<int64_t>(timed);
+  for (int64_t left = line.repeat - 1; left >= 0; --left) {
+    int64_t start = left < timed ? nanoseconds() : 0;
+    makeCalls(model, instance, line, /*isLastPass=*/left == 0);
+    if (left < timed)
+      times[left] = nanoseconds() - start;
+  }
+  if (timed)
+    printMedian(times, timed);
+}
+
+/// Returns whether it succeeded, and otherwise leaves the reason in errno.
+static bool writeAndClose(FILE *file, firn_dtype dtype,
+                          const firn_tensor &tensor) {
+  if (!file)
+    return false;
+  writeNpy(file, dtype, tensor);
+  bool written = !ferror(file);
+  return fclose(file) == 0 && written;
+}
+
+/// Replaces a regular file in one step. Pipes, devices and links are written
+/// through, since renaming would replace them and not what they lead to.
+static bool save(const char *path, firn_dtype dtype,
+                 const firn_tensor &tensor) {
+  struct stat old;
+  bool exists = lstat(path, &old) == 0;
+  if (exists && !S_ISREG(old.st_mode))
+    return writeAndClose(fopen(path, "wb"), dtype, tensor);
+
+  const char *slash = strrchr(path, '/');
+  char temporary[PATH_MAX + 64];
+  snprintf(temporary, sizeof temporary, "%.*s.firn-%d-%" PRIx64,
+           slash ? static_cast<int>(slash + 1 - path) : 0, path, getpid(),
+           nanoseconds());
+  FILE *file = fopen(temporary, "wbx");
+  if (!file)
+    return false;
+  if (exists)
+    fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+  if (writeAndClose(file, dtype, tensor) && rename(temporary, path) == 0)
+    return true;
+  int reason = errno;
+  unlink(temporary);
+  errno = reason;
+  return false;
+}
+
+static void writeOutputs(const Call &call) {
+  for (int32_t i = 0; i < call.entry->output_count; ++i) {
+    const firn_tensor_info &info = call.entry->outputs[i];
+    const char *path = call.outputFiles[i];
+    if (!path)
+      printTensor(stdout, info, call.outputs[i]);
+    else if (!save(path, info.dtype, call.outputs[i]))
+      exitWith(Failure, "cannot write output '%s' to '%s': %s", info.name, path,
+               strerror(errno));
+  }
+}
+
+int main(int argc, char **argv) {
+  const firn_model_info &model = *firn_rt_describe();
+  CommandLine line = parseCommandLine(model, argc, argv);
+  for (int i = 0; i < line.callCount; ++i)
+    prepare(line.calls[i]);
+
+  firn_options options = {.threads = line.threads};
+  firn_instance *instance;
+  if (model.create(&options, &instance) != FIRN_OK)
+    exitWith(Failure, "out of memory for the model's working buffers");
+  makePasses(model, instance, line);
+
+  for (int i = 0; i < line.callCount; ++i)
+    writeOutputs(line.calls[i]);
+  model.destroy(instance);
+  if (fflush(stdout) != 0 || ferror(stdout))
+    exitWith(Failure, "cannot print the outputs: %s", strerror(errno));
+  return 0;
+}
