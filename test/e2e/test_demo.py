@@ -28,7 +28,6 @@ def test_the_example_reads_its_image_as_tensorflow_does(tmp_path):
 
 def test_the_demo_prints_a_prediction_and_a_latency(tmp_path):
     printed = execute(EXAMPLE / "run", FIRN, tmp_path)
-    results = printed.partition("--time\n")[2]
-    assert re.search(r"digit.*\[2\]", results, re.DOTALL)
-    assert "probabilities" in results
-    assert re.search(r"\d ?[nµum]?s\b", results)
+    assert "digit: int64[1]\n[2]\n" in printed
+    assert "probabilities: float32[1,10]\n" in printed
+    assert re.search(r"median latency: [\d.]+ us", printed)

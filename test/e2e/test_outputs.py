@@ -93,8 +93,8 @@ def test_output_does_not_depend_on_folders(model, built, tmp_path, kind):
     (tmp_path / "out").mkdir()
     compile_model(model.name, f"out/{BINARIES[kind]}", "--emit", kind, cwd=tmp_path)
     again = contents(tmp_path / "out")
-    for name, first in contents(built[kind]).items():
-        assert again[name] == first, name
+    assert BINARIES[kind] in again
+    assert again == contents(built[kind])
 
 
 @pytest.mark.parametrize("older", [{}, {"net.so": b"library", "net.h": b"header"}])
