@@ -9,11 +9,11 @@ static const unsigned char Header[] = {
 const struct FirnEmbeddedFile FirnRuntimeHeader = {Header, sizeof Header};
 
 alignas(8) static const unsigned char Bitcode[] = {
-#embed < runtime.bc>
+#embed "runtime.bc"
 };
 const struct FirnEmbeddedFile FirnHostBitcode = {Bitcode, sizeof Bitcode};
 
 static const unsigned char Main[] = {
-#embed < main.o>
+#embed "main.o"
 };
 const struct FirnEmbeddedFile FirnHostMain = {Main, sizeof Main};
