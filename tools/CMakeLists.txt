@@ -1,0 +1,2 @@
+add_subdirectory(firn)
+add_subdirectory(firn-translate)

@@ -1,0 +1,31 @@
+// Turns a model's graph into the `tf` dialect.
+
+#ifndef FIRN_COMPILER_IMPORT_IMPORT_H
+#define FIRN_COMPILER_IMPORT_IMPORT_H
+
+#include "compiler/import/Entry.h"
+#include "compiler/model/Model.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace firn {
+
+/// One function per entry, or per default entry if there are none. The ops that
+/// the context's `tf` dialect has are the supported ones.
+///
+/// Arguments and results carry their names in `firn.name`. Arguments and
+/// `tf.Const` are ranked, and all other values are not; a result has the type
+/// of the value that it returns. The module does not refer to `model`.
+///
+/// Returns null after emitting errors. Entries that firn chose are remarks.
+mlir::OwningOpRef<mlir::ModuleOp> importModel(const Model &model,
+                                              llvm::ArrayRef<Entry> entries,
+                                              mlir::MLIRContext &context);
+
+/// Emits each error in `errors`, with its lines after the first as notes.
+void emitErrors(mlir::MLIRContext &context, llvm::Error errors);
+
+} // namespace firn
+
+#endif

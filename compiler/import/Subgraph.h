@@ -1,0 +1,49 @@
+// The part of a graph that one entry runs.
+
+#ifndef FIRN_COMPILER_IMPORT_SUBGRAPH_H
+#define FIRN_COMPILER_IMPORT_SUBGRAPH_H
+
+#include "compiler/import/Entry.h"
+#include "compiler/import/Graph.h"
+#include "compiler/import/Types.h"
+
+namespace firn::importer {
+
+struct Feed {
+  std::string name;
+  TensorRef tensor;
+  /// What the user says of the tensor.
+  std::optional<Sizes> sizes;
+  /// What the signature says, if there is one.
+  const proto::TensorInfo *info = nullptr;
+};
+
+struct Fetch {
+  std::string name;
+  TensorRef tensor;
+};
+
+struct Subgraph {
+  std::string name;
+  std::vector<Feed> feeds;
+  std::vector<Fetch> fetches;
+  std::vector<const Node *> targets;
+  /// Whether firn chose the fetches, so that the user has to be told.
+  bool isDefault = false;
+  /// The nodes to run, in order. None is a placeholder.
+  std::vector<const Node *> nodes;
+  /// The placeholders that the nodes need and that have no feed, by name.
+  std::vector<const Node *> unfed;
+};
+
+/// Looks up the entry's names, fills in what it leaves open, and prunes.
+llvm::Expected<Subgraph>
+resolveEntry(const Graph &graph, llvm::ArrayRef<proto::Signature> signatures,
+             const Entry &entry);
+
+llvm::Error checkPlaceholdersAreFed(const Graph &graph,
+                                    const Subgraph &subgraph);
+
+} // namespace firn::importer
+
+#endif

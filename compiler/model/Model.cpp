@@ -1,0 +1,153 @@
+// Finds a model's file, decodes it and chooses one of its graphs.
+
+#include "compiler/model/Model.h"
+
+#include "compiler/model/ForeignFiles.h"
+#include "compiler/model/TextFormat.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace firn {
+
+using TagSet = std::set<std::string>;
+
+/// A message often parses as one of another kind, but then its "ops" are
+/// missing or are nested messages, which hold control characters.
+static bool hasOps(const proto::GraphDef &graph) {
+  return any_of(graph.node(), [](const proto::Node &node) {
+    return !node.op().empty() && all_of(node.op(), isPrint);
+  });
+}
+
+/// Every kind of file is returned as a SavedModel, the most general.
+static std::optional<proto::SavedModel> parseBinary(StringRef bytes) {
+  auto parse = [&](google::protobuf::Message &message) {
+    return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  };
+  proto::SavedModel saved;
+  if (proto::GraphDef graph; parse(graph) && hasOps(graph)) {
+    *saved.add_meta_graphs()->mutable_graph_def() = std::move(graph);
+    return saved;
+  }
+  if (proto::MetaGraph meta; parse(meta) && hasOps(meta.graph_def())) {
+    *saved.add_meta_graphs() = std::move(meta);
+    return saved;
+  }
+  if (parse(saved) && any_of(saved.meta_graphs(), [](const auto &meta) {
+        return hasOps(meta.graph_def());
+      }))
+    return saved;
+  return std::nullopt;
+}
+
+static Expected<proto::SavedModel> parseAnyFormat(StringRef bytes) {
+  if (bytes.size() > std::numeric_limits<int>::max())
+    return createStringError(
+        "the file is larger than 2 GiB, which no TensorFlow graph can be");
+  if (std::optional<proto::SavedModel> saved = parseBinary(bytes))
+    return std::move(*saved);
+
+  bytes.consume_front("\xEF\xBB\xBF");
+  if (Error foreign = refuseForeignFile(bytes))
+    return foreign;
+  if (looksLikeText(bytes))
+    return parseText(bytes);
+  return createStringError(
+      "the file is truncated or damaged, or is no GraphDef, MetaGraph or "
+      "SavedModel\nif it is one, copy or download it again, in binary mode");
+}
+
+static TagSet getTags(const proto::MetaGraph &meta) {
+  return {meta.meta_info_def().tags().begin(),
+          meta.meta_info_def().tags().end()};
+}
+
+static Expected<proto::MetaGraph &> chooseGraph(proto::SavedModel &saved,
+                                                ArrayRef<std::string> tags) {
+  auto &graphs = *saved.mutable_meta_graphs();
+  if (tags.empty() && graphs.size() == 1)
+    return graphs[0];
+
+  TagSet wanted =
+      tags.empty() ? TagSet{"serve"} : TagSet(tags.begin(), tags.end());
+  std::string message = "no graph has the tags '" + join(wanted, ",") + "'";
+  for (proto::MetaGraph &meta : graphs) {
+    TagSet own = getTags(meta);
+    if (own == wanted)
+      return meta;
+    message += own.empty() ? "\nthere is one without tags: leave out --tags"
+                           : "\nthere is one with --tags " + join(own, ",");
+  }
+  return createStringError(message);
+}
+
+static std::vector<proto::Signature> getSignatures(proto::MetaGraph &meta) {
+  auto byKey = [](const auto &a, const auto &b) { return a.key() < b.key(); };
+  std::vector<proto::Signature> signatures;
+  for (proto::Signature &signature : *meta.mutable_signature_def()) {
+    // These name ops for the loader to run.
+    if (StringRef(signature.key()).starts_with("__saved_model_"))
+      continue;
+    llvm::sort(*signature.mutable_value()->mutable_inputs(), byKey);
+    llvm::sort(*signature.mutable_value()->mutable_outputs(), byKey);
+    signatures.push_back(std::move(signature));
+  }
+  llvm::sort(signatures, byKey);
+  return signatures;
+}
+
+Expected<Model> parseModel(StringRef bytes, ArrayRef<std::string> tags) {
+  Expected<proto::SavedModel> saved = parseAnyFormat(bytes);
+  if (!saved)
+    return saved.takeError();
+  Expected<proto::MetaGraph &> meta = chooseGraph(*saved, tags);
+  if (!meta)
+    return meta.takeError();
+  if (meta->graph_def().node().empty())
+    return createStringError("the file has no nodes\nfirn reads a TensorFlow "
+                             "GraphDef, MetaGraph or SavedModel");
+  return Model{std::move(*meta->mutable_graph_def()), getSignatures(*meta)};
+}
+
+static Expected<std::string> findFile(StringRef path) {
+  if (sys::fs::is_directory(path)) {
+    for (StringRef name : {"/saved_model.pb", "/saved_model.pbtxt"})
+      if (sys::fs::exists(path + name))
+        return (path + name).str();
+    return createStringError(
+        "the folder has no saved_model.pb or saved_model.pbtxt\ngive a "
+        "SavedModel's folder, or the graph's own file (.pb, .pbtxt or .meta)");
+  }
+  if (!sys::fs::exists(path) && sys::fs::exists(path + ".index"))
+    return refuseCheckpoint();
+  return path.str();
+}
+
+Expected<Model> readModel(StringRef path, ArrayRef<std::string> tags) {
+  Expected<std::string> file = findFile(path);
+  if (!file)
+    return file.takeError();
+  auto buffer = MemoryBuffer::getFile(*file, /*IsText=*/false,
+                                      /*RequiresNullTerminator=*/false);
+  if (!buffer)
+    return createStringError("cannot read the model: " +
+                             buffer.getError().message());
+
+  Expected<Model> model = parseModel((*buffer)->getBuffer(), tags);
+  // A checkpoint's data is bare numbers, so only its name gives it away.
+  if (!model && sys::path::extension(path).starts_with(".data-")) {
+    consumeError(model.takeError());
+    return refuseCheckpoint();
+  }
+  return model;
+}
+
+} // namespace firn

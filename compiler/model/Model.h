@@ -1,0 +1,36 @@
+// Reads a GraphDef, a MetaGraph or a SavedModel.
+
+#ifndef FIRN_COMPILER_MODEL_MODEL_H
+#define FIRN_COMPILER_MODEL_MODEL_H
+
+#include "compiler/model/Containers.pb.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+#include <vector>
+
+namespace firn {
+
+struct Model {
+  /// With its function library. Nothing in it has been checked.
+  proto::GraphDef graph;
+  /// Those that a user can call. They and their ports are sorted by key.
+  std::vector<proto::Signature> signatures;
+};
+
+/// `path` is a file, binary or text, or a SavedModel's folder. `tags` choose
+/// among a SavedModel's graphs; with none, it is the only one or "serve".
+/// An error states the cause without the path, and further lines are advice.
+llvm::Expected<Model> readModel(llvm::StringRef path,
+                                llvm::ArrayRef<std::string> tags);
+
+/// As readModel, given the contents of the file.
+llvm::Expected<Model> parseModel(llvm::StringRef bytes,
+                                 llvm::ArrayRef<std::string> tags);
+
+} // namespace firn
+
+#endif

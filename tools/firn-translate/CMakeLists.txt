@@ -1,0 +1,1 @@
+firn_tool(firn-translate Main.cpp LINK FirnDriver FirnEntryOptions FirnImport)

@@ -1,0 +1,8 @@
+firn_library(FirnEntryOptions EntryOptions.cpp)
+
+firn_tool(firn
+  CompileCommand.cpp
+  Main.cpp
+  LINK FirnDriver FirnEntryOptions)
+set_property(SOURCE Main.cpp
+  PROPERTY COMPILE_DEFINITIONS FIRN_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,35 @@
+// What a subcommand of firn provides.
+
+#ifndef FIRN_TOOLS_FIRN_COMMAND_H
+#define FIRN_TOOLS_FIRN_COMMAND_H
+
+#include "llvm/Support/CommandLine.h"
+
+#include <memory>
+
+namespace firn {
+
+enum class ExitStatus : uint8_t { Success, Failure, WrongCommandLine };
+
+/// A command declares its options as members, each with `cl::sub(subcommand)`,
+/// which keeps them apart from the global ones of LLVM's libraries.
+class Command {
+public:
+  Command(llvm::StringRef name, llvm::StringRef summary)
+      : subcommand(name, summary) {}
+  virtual ~Command() = default;
+
+  llvm::StringRef getName() const { return subcommand.getName(); }
+  /// Ends the command's --help.
+  virtual llvm::StringRef getExamples() const = 0;
+  virtual ExitStatus run() = 0;
+
+protected:
+  llvm::cl::SubCommand subcommand;
+};
+
+std::unique_ptr<Command> createCompileCommand();
+
+} // namespace firn
+
+#endif

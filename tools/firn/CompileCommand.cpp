@@ -1,0 +1,164 @@
+// `firn compile`: its options, and their translation to CompileOptions.
+
+#include "compiler/driver/Compile.h"
+#include "tools/firn/Command.h"
+#include "tools/firn/EntryOptions.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+
+namespace firn {
+
+static EmitKind getKindFromExtension(StringRef output) {
+  return StringSwitch<EmitKind>(sys::path::extension(output))
+      .Case(".o", EmitKind::Object)
+      .Case(".a", EmitKind::Static)
+      .Case(".so", EmitKind::Shared)
+      .Case(".s", EmitKind::Assembly)
+      .Case(".ll", EmitKind::LLVM)
+      .Case(".mlir", EmitKind::Firn)
+      .Default(EmitKind::Executable);
+}
+
+static ExitStatus refuse(ExitStatus status, const Twine &cause,
+                         const Twine &advice) {
+  WithColor::error(errs(), "firn") << cause << "\n";
+  WithColor::note(errs().indent(2)) << advice << "\n";
+  return status;
+}
+
+namespace {
+enum class Device : uint8_t { Cpu, Cuda };
+enum class Precision : uint8_t { F32, TF32, BF16 };
+
+/// What --emit ptx parses to: the driver has no such kind.
+constexpr auto ptxKind = static_cast<EmitKind>(UINT8_MAX);
+
+class CompileCommand : public Command {
+public:
+  CompileCommand()
+      : Command("compile", "Compile a model to an executable or a library") {}
+
+  StringRef getExamples() const override {
+    return R"(
+EXAMPLES:
+
+  firn compile model.pb -o model
+  firn compile model.pb -o libmodel.so --input 'images=?,224,224,3' --output scores
+  firn compile saved_model/ -o model.o --signature serving_default
+  firn compile model.pb -o model.a --entry embed --input ids --output vectors \
+                                   --entry score --input vectors --output logits
+  firn compile model.pb -o - --emit tf
+)";
+  }
+
+  ExitStatus run() override;
+
+private:
+  cl::OptionCategory category{"Compile options"};
+  cl::sub sub{subcommand};
+  cl::cat cat{category};
+
+  cl::opt<std::string> model{cl::Positional, sub, cat,
+                             cl::desc("MODEL -o OUT")};
+  cl::opt<std::string> output{
+      "o", sub, cat, cl::value_desc("file"),
+      cl::desc("The file to write; - prints the kinds that are text")};
+  cl::opt<EmitKind> emit{
+      "emit",
+      sub,
+      cat,
+      cl::value_desc("kind"),
+      cl::desc("What to write (default: from the extension, else exe)"),
+      cl::values(
+          clEnumValN(EmitKind::Executable, "exe", "An executable"),
+          clEnumValN(EmitKind::Object, "object", "An object and a header (.o)"),
+          clEnumValN(EmitKind::Static, "static",
+                     "A static library and a header (.a)"),
+          clEnumValN(EmitKind::Shared, "shared",
+                     "A shared library and a header (.so)"),
+          clEnumValN(EmitKind::Assembly, "asm", "Assembly (.s)"),
+          clEnumValN(EmitKind::LLVM, "llvm", "LLVM IR (.ll)"),
+          clEnumValN(ptxKind, "ptx", "PTX (not supported)"),
+          clEnumValN(EmitKind::TF, "tf", "MLIR: the pruned graph"),
+          clEnumValN(EmitKind::Firn, "firn", "MLIR: the core ops (.mlir)"),
+          clEnumValN(EmitKind::Kernels, "kernels", "MLIR: after fusion"),
+          clEnumValN(EmitKind::Plan, "plan", "MLIR: launches and memory"))};
+  cl::opt<std::string> name{
+      "name", sub, cat, cl::value_desc("prefix"),
+      cl::desc("The prefix of symbols (default: from the output's name)")};
+  cl::opt<std::string> cpu{
+      "cpu", sub, cat, cl::value_desc("name"),
+      cl::desc("The processor, as LLVM names it (default: this machine's)")};
+  cl::opt<std::string> triple{
+      "target", sub, cat, cl::value_desc("triple"),
+      cl::desc("The target triple (default: this machine's)")};
+  cl::opt<Device> device{
+      "device",
+      sub,
+      cat,
+      cl::value_desc("kind"),
+      cl::init(Device::Cpu),
+      cl::desc("Where the model runs"),
+      cl::values(clEnumValN(Device::Cpu, "cpu", "The default"),
+                 clEnumValN(Device::Cuda, "cuda", "Not supported"))};
+  cl::opt<Precision> precision{
+      "precision",
+      sub,
+      cat,
+      cl::value_desc("kind"),
+      cl::init(Precision::F32),
+      cl::desc("The precision of float32 products"),
+      cl::values(clEnumValN(Precision::F32, "f32", "The default"),
+                 clEnumValN(Precision::TF32, "tf32", "Not supported"),
+                 clEnumValN(Precision::BF16, "bf16", "Not supported"))};
+  cl::opt<std::string> checkpoint{
+      "checkpoint", sub, cat, cl::value_desc("path"),
+      cl::desc("The values of the variables (not supported)")};
+  EntryOptions entries{subcommand};
+};
+} // namespace
+
+ExitStatus CompileCommand::run() {
+  if (model.empty() || output.empty())
+    return refuse(ExitStatus::WrongCommandLine,
+                  model.empty() ? "no model is given" : "no output is given",
+                  "usage: firn compile MODEL -o OUT; see firn compile --help");
+  EmitKind kind =
+      emit.getNumOccurrences() ? emit : getKindFromExtension(output);
+  if (device == Device::Cuda || kind == ptxKind)
+    return refuse(ExitStatus::Failure,
+                  "--device cuda and --emit ptx are not supported yet",
+                  "leave the option out to compile for the CPU");
+  if (precision != Precision::F32)
+    return refuse(ExitStatus::Failure,
+                  "--precision tf32 and bf16 are not supported yet",
+                  "leave the option out to compute in float32");
+  if (checkpoint.getNumOccurrences())
+    return refuse(ExitStatus::Failure, "--checkpoint is not supported yet",
+                  "freeze the graph with convert_variables_to_constants");
+  if (output == "-" && kind > EmitKind::Assembly)
+    return refuse(ExitStatus::WrongCommandLine, "-o - prints only text",
+                  "name a file, or add --emit asm, llvm, tf, firn, kernels or "
+                  "plan");
+
+  CompileOptions options{.model = model,
+                         .output = output,
+                         .emit = kind,
+                         .entries = entries.getEntries(),
+                         .tags = entries.getTags(),
+                         .triple = triple,
+                         .cpu = cpu,
+                         .name = name};
+  return succeeded(compile(options)) ? ExitStatus::Success
+                                     : ExitStatus::Failure;
+}
+
+std::unique_ptr<Command> createCompileCommand() {
+  return std::make_unique<CompileCommand>();
+}
+
+} // namespace firn
