@@ -100,20 +100,41 @@ static std::optional<Sizes> getDeclaredSizes(const Graph &graph,
   return getSizes(attr->shape());
 }
 
+static std::optional<Sizes> getListedSizes(const Node &node, StringRef name,
+                                           unsigned index) {
+  const proto::AttrValue *attr = findAttr(node, name);
+  if (!attr || index >= static_cast<unsigned>(attr->list().shape_size()))
+    return std::nullopt;
+  return getSizes(attr->list().shape(static_cast<int>(index)));
+}
+
+/// The shapes of a queue's elements are on the queue, not on its dequeue ops.
+static std::optional<Sizes> getDequeuedSizes(const Graph &graph,
+                                             TensorRef tensor) {
+  auto [node, index] = tensor;
+  StringRef op = node->op();
+  if (!op.consume_front("QueueDequeue") || node->input().empty())
+    return std::nullopt;
+  const Node *queue = graph.lookup(Edge(node->input(0)).node);
+  auto sizes = queue ? getListedSizes(*queue, "shapes", index) : std::nullopt;
+  if (sizes && (op.starts_with("Many") || op.starts_with("UpTo")))
+    sizes->insert(sizes->begin(), -1);
+  return sizes;
+}
+
 /// The shape that the tensor had when the model was saved. A feed may differ.
-static std::optional<Sizes> getRecordedSizes(const Feed &feed) {
+static std::optional<Sizes> getRecordedSizes(const Graph &graph,
+                                             const Feed &feed) {
   auto [node, index] = feed.tensor;
   if (feed.info && feed.info->has_tensor_shape())
     if (auto sizes = getSizes(feed.info->tensor_shape()))
       return sizes;
   for (StringRef name : {"_output_shapes", "output_shapes"})
-    if (const proto::AttrValue *attr = findAttr(*node, name))
-      if (index < static_cast<unsigned>(attr->list().shape_size()))
-        if (auto sizes = getSizes(attr->list().shape(static_cast<int>(index))))
-          return sizes;
+    if (auto sizes = getListedSizes(*node, name, index))
+      return sizes;
   if (const auto *attr = findAttr(*node, "value"); attr && attr->has_tensor())
     return getSizes(attr->tensor().tensor_shape());
-  return std::nullopt;
+  return getDequeuedSizes(graph, feed.tensor);
 }
 
 /// The sizes that satisfy both, if any do.
@@ -139,7 +160,8 @@ static Expected<Sizes> getFeedSizes(const Graph &graph, const Feed &feed) {
                 describe(feed), formatSizes(*declared),
                 formatSizes(*feed.sizes));
   }
-  for (const auto &sizes : {feed.sizes, declared, getRecordedSizes(feed)})
+  for (const auto &sizes :
+       {feed.sizes, declared, getRecordedSizes(graph, feed)})
     if (sizes)
       return *sizes;
   return fail("{0} has no known rank\ngive its shape, with ? for sizes that "

@@ -100,8 +100,12 @@ OwningOpRef<ModuleOp> importModel(const Model &model, ArrayRef<Entry> entries,
 }
 
 void emitErrors(MLIRContext &context, Error errors) {
+  // Entries that share nodes run into the same faults.
+  llvm::StringSet<> seen;
   handleAllErrors(std::move(errors), [&](const llvm::ErrorInfoBase &error) {
     std::string message = error.message();
+    if (!seen.insert(message).second)
+      return;
     auto lines = llvm::split(message, '\n');
     InFlightDiagnostic diagnostic =
         emitError(UnknownLoc::get(&context), *lines.begin());
