@@ -38,12 +38,13 @@ function(firn_tool name)
   _firn_configure(${name} ${ARGN})
 endfunction()
 
-# firn_tablegen(TARGET FILE.td OUTPUT FLAG [OUTPUT FLAG]...)
+# firn_tablegen(TARGET FILE.td OUTPUT FLAGS [OUTPUT FLAGS]...)
 function(firn_tablegen target source)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
   set(outputs)
   while(ARGN)
     list(POP_FRONT ARGN output flag)
+    separate_arguments(flag)
     set(output ${CMAKE_CURRENT_BINARY_DIR}/${output})
     add_custom_command(OUTPUT ${output}
       COMMAND mlir-tblgen ${flag} ${includes} -I${PROJECT_SOURCE_DIR}

@@ -1,0 +1,10 @@
+firn_tablegen(FirnPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name Firn")
+
+file(GLOB rules CONFIGURE_DEPENDS lower/rules/*.cpp)
+firn_library(FirnLower
+  lower/LowerTF.cpp
+  lower/Node.cpp
+  lower/RuleTable.cpp
+  ${rules}
+  LINK FirnBuilder
+  DEPENDS FirnPassesIncGen)

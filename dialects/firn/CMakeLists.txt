@@ -1,0 +1,23 @@
+firn_tablegen(FirnOpsIncGen FirnOps.td
+  FirnDialect.h.inc "-gen-dialect-decls -dialect=firn"
+  FirnDialect.cpp.inc "-gen-dialect-defs -dialect=firn"
+  FirnInterfaces.h.inc -gen-op-interface-decls
+  FirnInterfaces.cpp.inc -gen-op-interface-defs
+  FirnOps.h.inc -gen-op-decls
+  FirnOps.cpp.inc -gen-op-defs)
+
+firn_library(FirnDialect
+  FirnOps.cpp
+  Index.cpp
+  IndexAnalysis.cpp
+  DEPENDS FirnOpsIncGen)
+
+firn_library(FirnBuilder
+  builder/Builder.cpp
+  builder/Elementwise.cpp
+  builder/Layout.cpp
+  builder/Loops.cpp
+  builder/Reductions.cpp
+  builder/Scalar.cpp
+  builder/Tensor.cpp
+  LINK FirnDialect FirnTFDialect)

@@ -1,0 +1,20 @@
+// The passes of Passes.td.
+
+#ifndef FIRN_PASSES_PASSES_H
+#define FIRN_PASSES_PASSES_H
+
+#include "dialects/firn/FirnOps.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace firn {
+
+#define GEN_PASS_DECL
+#include "passes/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "passes/Passes.h.inc"
+
+} // namespace firn
+
+#endif

@@ -1,0 +1,60 @@
+// Every pass between import and the back ends, in the order of the pipeline.
+
+include "mlir/Pass/PassBase.td"
+
+def LowerTF : Pass<"lower-tf", "mlir::func::FuncOp"> {
+  let summary = "Write each TensorFlow op in the core dialect, and infer shapes";
+  let description = [{
+    Runs the rules in graph order. Shape arithmetic is evaluated on the way, so
+    the result has ranked tensors whose sizes are constants or `index` values.
+  }];
+  let dependentDialects = ["FirnDialect"];
+}
+
+def FoldPadding : Pass<"fold-padding", "mlir::func::FuncOp"> {
+  let summary = "Make the zeros around an image a convolution's own padding";
+}
+
+def FoldScales : Pass<"fold-scales", "mlir::func::FuncOp"> {
+  let summary = "Fold constant scales and shifts, such as batch norm, into weights";
+  let description = [{
+    Rewrites `(conv(x, w) + b) * s + t` to `conv(x, w * s) + (b * s + t)`, where
+    all but `x` are constant and the scales vary only with the feature.
+  }];
+}
+
+def ExpandOps : Pass<"expand-ops", "mlir::func::FuncOp"> {
+  let summary = "Write contractions, convolutions and padding as loops";
+}
+
+def Fuse : Pass<"fuse", "mlir::func::FuncOp"> {
+  let summary = "Compute elements where they are read, if that repeats no work";
+}
+
+def NormalizeLoops : Pass<"normalize-loops", "mlir::func::FuncOp"> {
+  let summary = "Bring each loop nest to its simplest form";
+  let description = [{
+    Each map becomes an update and each access a row-major offset. Loops are
+    split to get rid of divisions, merged where they walk memory as one, and
+    dropped if they run once.
+  }];
+}
+
+def OutlineKernels : Pass<"outline-kernels", "mlir::ModuleOp"> {
+  let summary = "Move each loop nest into a kernel, and share equal kernels";
+}
+
+def PlanMemory : Pass<"plan-memory", "mlir::ModuleOp"> {
+  let summary = "Give each tensor a place in memory";
+  let description = [{
+    Tensors of static size share one arena according to their lifetimes. The
+    others come from the instance's pool and return to it after their last use.
+  }];
+  let dependentDialects = ["plan::PlanDialect"];
+}
+
+def VerifyStage : Pass<"verify-stage", "mlir::ModuleOp"> {
+  let summary = "Check the contract at the end of a stage";
+  let options = [Option<"stage", "stage", "std::string", [{"firn"}],
+                        "tf, firn, kernels or plan">];
+}

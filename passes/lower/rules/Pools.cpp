@@ -1,0 +1,7 @@
+#include "passes/lower/RuleTable.h"
+
+namespace firn {
+
+void addPoolsRules(RuleTable &rules) {}
+
+} // namespace firn
