@@ -28,6 +28,8 @@ public:
 
   unsigned getNumOutputs() const { return op->getNumResults(); }
   DType getOutputType(unsigned number = 0) const;
+  /// Where the outputs go: to nodes that are yet to be lowered.
+  mlir::Operation::use_range getUses() const { return op->getUses(); }
 
   /// `T` is int64_t, double, bool, StringRef, DType, Integers, Numbers,
   /// ElementsAttr or Attribute. Without a default the attribute is required.

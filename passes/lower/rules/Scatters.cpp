@@ -1,0 +1,115 @@
+// Writing to a tensor at indices that are data.
+
+#include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/CheckedIndices.h"
+#include "passes/lower/rules/Selection.h"
+
+namespace firn {
+
+/// Gives the new value of an element from its old value and an update.
+using Combiner = Scalar (*)(const Scalar &, const Scalar &);
+
+static Scalar add(const Scalar &old, const Scalar &x) {
+  return isBool(x.getType()) ? old | x : old + x;
+}
+
+/// Indices may repeat, so the updates are applied in order.
+static Tensor scatterInto(Node &node, const Tensor &target, Tensor indices,
+                          const Tensor &updates, Combiner combiner) {
+  // The elements of a vector are one coordinate each.
+  if (indices.getRank() == 1)
+    indices = reshape(indices, {indices.getCount(), 1});
+  Coordinates::Policy policy = Coordinates::getPolicy(node);
+  Coordinates coordinates(indices, target.getShape(), policy);
+  Indices list = coordinates.getListShape();
+  Shape extents = join({list, coordinates.getSliceShape()});
+  checkSameShape(updates.getShape(), extents, "the updates");
+  return update(target, extents, llvm::to_vector(llvm::seq(std::ssize(list))),
+                [&](Indices at, Destination &out) {
+                  Indices entry = at.take_front(list.size());
+                  out.onlyIf(coordinates.isValid(entry), [&] {
+                    Shape place =
+                        join({coordinates(entry), at.drop_front(list.size())});
+                    out.store(place, combiner(out.current(place), updates(at)));
+                  });
+                });
+}
+
+static Tensor scatterNd(Node &node) {
+  Tensor updates = node.inputOfRankAtLeast(1, 1);
+  Shape shape = checkShape(getIndices(node.input(2, 1), "the shape"));
+  return scatterInto(node, splat(shape, Scalar(0).as(updates.getType())),
+                     node.inputOfRankAtLeast(0, 1), updates, add);
+}
+
+/// Later indices win. Rows that no index names are zeros.
+static Tensor dynamicStitch(Node &node) {
+  size_t count = node.inputs().size() / 2;
+  if (count == 0) {
+    refuse("needs at least one tensor of indices and one of data");
+    return node.input(0);
+  }
+  llvm::ArrayRef<Tensor> indices = node.inputs().take_front(count);
+  llvm::ArrayRef<Tensor> data = node.inputs().take_back(count);
+  Shape slice = checkPrefix(data[0].getShape(), indices[0].getShape(), "data");
+  Index last = -1;
+  for (const Tensor &part : indices)
+    last = max(last, toIndex(reduceMax(toVector(part), 0, DropDims).at(0)));
+
+  Shape shape = checkShape(join({last + 1, slice}));
+  Tensor result = splat(shape, Scalar(0).as(node.getOutputType()));
+  for (size_t part : llvm::seq(count)) {
+    checkSameShape(data[part].getShape(),
+                   join({indices[part].getShape(), slice}), "data");
+    CheckedIndices row(toVector(indices[part]), shape[0]);
+    Shape extents = join({indices[part].getCount(), slice});
+    result = update(result, extents, /*ordered=*/0,
+                    [&](Indices at, Destination &out) {
+                      out.store(replaceAt(at, 0, row(at[0])),
+                                data[part].at(linearize(at, extents)));
+                    });
+  }
+  return result;
+}
+
+static Tensors dynamicPartition(Node &node) {
+  Tensor data = node.input(0), partitions = node.input(1);
+  CheckedIndices partition(partitions, node.getNumOutputs(), "partition");
+  return llvm::map_to_vector<1>(
+      llvm::seq(node.getNumOutputs()), [&](unsigned number) {
+        Tensor mask = elementwise(
+            [&](const Scalar &x) { return equal(x, number); }, partitions);
+        return Selection(mask).collect(data);
+      });
+}
+
+void addScattersRules(RuleTable &rules) {
+  constexpr llvm::StringLiteral depthLimit =
+      "The last size of the indices must be known at compile time.";
+  rules.add("ScatterNd", "Tindices, T, Tindices -> T", scatterNd)
+      .limit(depthLimit);
+  auto addScatter = [&](llvm::StringRef op, Combiner combiner) {
+    rules
+        .add(op, "T, Tindices, T -> T",
+             [combiner](Node &node) {
+               return scatterInto(node, node.inputOfRankAtLeast(0, 1),
+                                  node.inputOfRankAtLeast(1, 1), node.input(2),
+                                  combiner);
+             })
+        .limit(depthLimit);
+  };
+  addScatter("TensorScatterUpdate",
+             [](const Scalar &, const Scalar &x) { return x; });
+  addScatter("TensorScatterAdd", add);
+  addScatter("ScatterNdNonAliasingAdd", add);
+  addScatter("TensorScatterSub", operator-);
+  addScatter("TensorScatterMin", min);
+  addScatter("TensorScatterMax", max);
+
+  rules.add("DynamicStitch", "N*int32, N*T -> T", dynamicStitch);
+  rules.add("ParallelDynamicStitch", "N*int32, N*T -> T", dynamicStitch);
+  rules.add("DynamicPartition", "T, int32 -> num_partitions*T",
+            dynamicPartition);
+}
+
+} // namespace firn
