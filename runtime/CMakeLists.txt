@@ -8,7 +8,10 @@ set(model_sources
   core/Call.cpp
   core/Instance.cpp
   core/Model.cpp
-  core/ThreadPool.cpp)
+  core/ThreadPool.cpp
+  linalg/Decompositions.cpp
+  random/Random.cpp
+  spectra/Fourier.cpp)
 
 set(main_sources
   main/CommandLine.cpp

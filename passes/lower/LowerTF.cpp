@@ -14,9 +14,15 @@ namespace firn {
 using namespace mlir;
 using namespace firn;
 
-static bool checkDTypes(TypeRange types) {
+static bool isText(Type type) {
+  return isa<tf::StringType>(getElementTypeOrSelf(type));
+}
+
+static bool checkDTypes(TypeRange types, bool allowText = false) {
   for (Type type : types)
-    if (DType element = getElementTypeOrSelf(type); !element.isIntOrFloat()) {
+    if (DType element = getElementTypeOrSelf(type);
+        !element.isIntOrFloat() && !isComplex(element) &&
+        !(allowText && isText(type))) {
       refuse("the dtype " + tf::getDTypeName(element) + " is not supported");
       return false;
     }
@@ -38,18 +44,36 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
     return refuse("has " + Twine(op->getNumResults()) +
                   " outputs, but its inputs call for " + Twine(results.size()));
   for (auto [result, type] : llvm::zip(results, op->getResultTypes()))
-    if (result.getType() != getElementTypeOrSelf(type))
+    if (!result.getValue())
+      refuse("has an output that its rule does not define");
+    else if (result.getType() != getElementTypeOrSelf(type))
       refuse("cannot give " + tf::getDTypeName(getElementTypeOrSelf(type)) +
              " for these inputs, only " + tf::getDTypeName(result.getType()));
 }
 
+/// Strings exist only at compile time, as the messages of ops that check or
+/// print. Those ops read the nodes that make them, which need no lowering.
+static bool skipText(Operation *op) {
+  if (op->getNumResults() != 1 || !isText(op->getResult(0).getType()))
+    return false;
+  StringRef name = op->getName().stripDialect();
+  if (name == "Identity")
+    op->replaceAllUsesWith(op->getOperands());
+  return llvm::is_contained({"Const", "Identity", "StringFormat"}, name) &&
+         checkDTypes(op->getOperandTypes(), /*allowText=*/true);
+}
+
 static void lowerNode(Operation *op) {
-  if (!checkDTypes(op->getOperandTypes()) || !checkDTypes(op->getResultTypes()))
+  StringRef name = op->getName().stripDialect();
+  bool readsText = llvm::is_contained({"Assert", "Print", "PrintV2"}, name);
+  if (skipText(op) || !checkDTypes(op->getOperandTypes(), readsText) ||
+      !checkDTypes(op->getResultTypes()))
     return;
-  Node node(op, llvm::map_to_vector<1>(op->getOperands(),
-                                       [](Value x) { return Tensor(x); }));
-  Tensors results =
-      RuleTable::get().getRules().at(op->getName().stripDialect()).lower(node);
+  Node node(op);
+  Tensors results = RuleTable::get().getRules().at(name).lower(node);
+  // After a refusal the results may be missing, and attributes unread.
+  if (TensorBuilder::get().failed())
+    return;
   checkAttributes(op, node);
   checkResults(op, results);
   if (TensorBuilder::get().failed())
@@ -69,12 +93,21 @@ struct LowerTF : firn::impl::LowerTFBase<LowerTF> {
         nodes.push_back(&op);
 
     TensorBuilder builder(body.getTerminator());
-    checkDTypes(body.getArgumentTypes());
+    for (BlockArgument argument : body.getArguments()) {
+      builder.setLoc(argument.getLoc());
+      if (checkDTypes(argument.getType()) &&
+          !isa<RankedTensorType>(argument.getType()))
+        refuse("an input must be a tensor of known rank");
+    }
     for (Operation *node : nodes) {
       if (builder.failed())
         break;
       builder.moveTo(node);
       lowerNode(node);
+    }
+    for (Value result : body.getTerminator()->getOperands()) {
+      builder.setLoc(result.getLoc());
+      checkDTypes(result.getType());
     }
     if (builder.failed())
       return signalPassFailure();

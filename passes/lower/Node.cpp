@@ -2,10 +2,25 @@
 
 #include "passes/lower/Node.h"
 
+#include "dialects/tf/TFDialect.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace firn;
+
+Node::Node(Operation *op) : op(op) {
+  for (Value operand : op->getOperands())
+    operands.push_back(isa<tf::StringType>(getElementTypeOrSelf(operand))
+                           ? Tensor()
+                           : Tensor(operand));
+}
+
+std::optional<Node> Node::getTextSource(unsigned number) const {
+  if (operands[number].getValue())
+    return std::nullopt;
+  return Node(op->getOperand(number).getDefiningOp());
+}
 
 Tensor Node::input(unsigned number) const {
   if (number < operands.size())

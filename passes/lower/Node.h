@@ -17,14 +17,18 @@ using Tensors = llvm::SmallVector<Tensor, 1>;
 /// else is wrong is refused here, and a usable stand-in is returned.
 class Node {
 public:
-  Node(mlir::Operation *op, Tensors operands)
-      : op(op), operands(std::move(operands)) {}
+  /// The nodes that `op` reads have been lowered, unless they give strings.
+  explicit Node(mlir::Operation *op);
 
   llvm::ArrayRef<Tensor> inputs() const { return operands; }
   Tensor input(unsigned number) const;
   /// Refuses another rank.
   Tensor input(unsigned number, int64_t rank) const;
   Tensor inputOfRankAtLeast(unsigned number, int64_t rank) const;
+
+  /// Strings are no tensors. For an input that is one, this is the Const or the
+  /// StringFormat that it comes from, and `input` is null.
+  std::optional<Node> getTextSource(unsigned number) const;
 
   unsigned getNumOutputs() const { return op->getNumResults(); }
   DType getOutputType(unsigned number = 0) const;

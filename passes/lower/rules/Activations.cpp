@@ -1,6 +1,7 @@
 // Activation functions, and the gradient ops of elementwise functions.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/SameShape.h"
 
 namespace firn {
@@ -44,7 +45,9 @@ static Scalar selu(X x) {
   return select(x < 0, seluScale * seluAlpha * (exp(x) - 1), seluScale * x);
 }
 
-static Scalar softplus(X x) { return max(x, 0) + log1p(exp(-abs(x))); }
+static Scalar softplus(X x) {
+  return max(x, 0) + elementary::log1p(exp(-abs(x)));
+}
 
 /// The operands are named for the function `y = f(x)`.
 static void addGradientRules(RuleTable &rules) {
@@ -65,12 +68,13 @@ static void addGradientRules(RuleTable &rules) {
   add("SoftplusGrad", [](X dy, X x) { return dy / (exp(-x) + 1); });
   add("SoftsignGrad",
       [](X dy, X x) { return dy / ((abs(x) + 1) * (abs(x) + 1)); });
-  add("SigmoidGrad", [](X y, X dy) { return dy * y * (1 - y); });
-  add("TanhGrad", [](X y, X dy) { return dy * (1 - y * y); });
-  add("SqrtGrad", [](X y, X dy) { return 0.5 * dy / y; });
-  add("RsqrtGrad", [](X y, X dy) { return -0.5 * (dy * y) * (y * y); });
+  add("SigmoidGrad", [](X y, X dy) { return dy * conj(y) * (1 - conj(y)); });
+  add("TanhGrad", [](X y, X dy) { return dy * (1 - conj(y * y)); });
+  add("SqrtGrad", [](X y, X dy) { return 0.5 * dy / conj(y); });
+  add("RsqrtGrad",
+      [](X y, X dy) { return -0.5 * (dy * conj(y)) * conj(y * y); });
   for (const char *op : {"ReciprocalGrad", "InvGrad"})
-    add(op, [](X y, X dy) { return -dy * (y * y); });
+    add(op, [](X y, X dy) { return -dy * conj(y * y); });
 }
 
 void addActivationsRules(RuleTable &rules) {

@@ -1,6 +1,7 @@
 // Sums, products, quotients and powers.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/SameShape.h"
 
 namespace firn {
@@ -35,6 +36,8 @@ static Scalar square(X x) { return x * x; }
 
 static Scalar sign(X x) {
   Scalar one = Scalar(1).as(x.getType());
+  if (isComplex(x.getType()))
+    return select(equal(x, 0), x, x / convert(abs(x), x.getType()));
   if (isUnsigned(x.getType()))
     return min(x, one);
   return select(x > 0, one, select(x < 0, -one, x));
@@ -76,6 +79,8 @@ static Scalar integerPower(Scalar base, X exponent) {
 }
 
 static Scalar power(X x, X y) {
+  if (isComplex(x.getType()))
+    return select(equal(y, 0), 1, select(equal(x, 0), 0, exp(y * log(x))));
   if (!isFloat(x.getType()))
     return integerPower(x, y);
   // Each multiplication adds half a unit in the last place to the error.
@@ -88,7 +93,7 @@ static Scalar power(X x, X y) {
     Scalar root = select(equal(x, -INFINITY), INFINITY, abs(sqrt(x)));
     return exponent < 0 ? 1 / root : root;
   }
-  return applyMath<mlir::math::PowFOp>(x, y);
+  return elementary::pow(x, y);
 }
 
 /// `value`, or 0 where `factor` is, even if that would have been NaN.
@@ -107,7 +112,8 @@ void addArithmeticRules(RuleTable &rules) {
   rules.unary("Abs", [](X x) { return abs(x); });
   rules.unary("Sign", sign);
   rules.unary("Square", square);
-  rules.binary("SquaredDifference", [](X x, X y) { return square(x - y); });
+  rules.binary("SquaredDifference",
+               [](X x, X y) { return conj(x - y) * (x - y); });
   rules.binary("Pow", power);
 
   for (const char *op : {"Div", "RealDiv"})
@@ -124,7 +130,9 @@ void addArithmeticRules(RuleTable &rules) {
   rules.binary("DivNoNan", [](X x, X y) { return unlessZero(y, x / y); });
   rules.binary("Xdivy", [](X x, X y) { return unlessZero(x, x / y); });
   rules.binary("Xlogy", [](X x, X y) { return unlessZero(x, x * log(y)); });
-  rules.binary("Xlog1py", [](X x, X y) { return unlessZero(x, x * log1p(y)); });
+  rules.binary("Xlog1py", [](X x, X y) {
+    return unlessZero(x, x * elementary::log1p(y));
+  });
 }
 
 } // namespace firn

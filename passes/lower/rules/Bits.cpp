@@ -1,5 +1,6 @@
 // Logic on bools, and on the bits of integers.
 
+#include "dialects/tf/DType.h"
 #include "passes/lower/RuleTable.h"
 
 namespace firn {
@@ -7,15 +8,15 @@ namespace firn {
 using X = const Scalar &;
 
 static Scalar expectInteger(X x) {
-  if (!isFloat(x.getType()))
+  if (x.getType().isInteger())
     return x;
-  refuse("needs integers, not floating-point numbers");
+  refuse("needs integers, not " + tf::getDTypeName(x.getType()));
   return convert(x, dtype::int32());
 }
 
 /// TensorFlow clamps the distance of a shift to the width.
 static Scalar shiftDistance(X distance) {
-  return clamp(distance, 0, distance.getType().getIntOrFloatBitWidth() - 1);
+  return clamp(distance, 0, 8 * getElementBytes(distance.getType()) - 1);
 }
 
 static Scalar populationCount(X x) {

@@ -9,7 +9,7 @@ static unsigned getPrecision(DType type) {
 }
 
 static DType getBitsType(DType type) {
-  return dtype::unsignedInteger(type.getIntOrFloatBitWidth());
+  return dtype::unsignedInteger(getScalarType(type).getIntOrFloatBitWidth());
 }
 
 /// Clears the digits that `type` lacks, so that converting does not round.
@@ -32,11 +32,6 @@ static Tensor cast(Node &node) {
       node.input(0));
 }
 
-/// A bool is a byte.
-static unsigned getStoredWidth(DType type) {
-  return std::max(type.getIntOrFloatBitWidth(), 8U);
-}
-
 static Scalar toBits(const Scalar &x) {
   return bitcast(x, getBitsType(x.getType()));
 }
@@ -45,7 +40,8 @@ static Scalar toBits(const Scalar &x) {
 static Tensor bitcastTensor(Node &node) {
   Tensor x = node.input(0);
   DType type = node.getOutputType();
-  int64_t from = getStoredWidth(x.getType()), to = getStoredWidth(type);
+  int64_t from = 8 * getElementBytes(x.getType()),
+          to = 8 * getElementBytes(type);
   DType wide = dtype::unsignedInteger(std::max(from, to));
   auto read = [&](Indices at) { return convert(toBits(x(at)), wide); };
   auto write = [&](const Scalar &bits) {
