@@ -8,6 +8,9 @@ set(model_sources
   core/Call.cpp
   core/Instance.cpp
   core/Model.cpp
+  order/Suppression.cpp
+  order/TopK.cpp
+  order/Unique.cpp
   core/ThreadPool.cpp
   linalg/Decompositions.cpp
   random/Random.cpp

@@ -3,13 +3,14 @@
 #include "passes/lower/rules/CheckedIndices.h"
 
 #include "dialects/firn/builder/Layout.h"
+#include "dialects/firn/builder/Reductions.h"
 #include "dialects/tf/DType.h"
 
 using namespace mlir;
 using namespace firn;
 
 Tensor firn::expectIntegers(const Tensor &x, StringRef what) {
-  if (!isFloat(x.getType()) && !isBool(x.getType()))
+  if (x.getType().isInteger() && !isBool(x.getType()))
     return x;
   refuse(what + " must be integers, not " + tf::getDTypeName(x.getType()));
   return uninitialized(x.getShape(), dtype::int32());
@@ -36,20 +37,21 @@ void firn::checkSameShape(Indices shape, Indices expected, StringRef what) {
   checkPrefix(shape, expected, what);
 }
 
-Tensor firn::toRows(const Tensor &x, Indices leading, StringRef what) {
-  Shape row = checkPrefix(x.getShape(), leading, what);
-  Shape shape{product(leading), product(row)};
-  if (TensorBuilder::get().failed())
-    return uninitialized(shape, x.getType());
-  return reshape(x, shape);
-}
-
 Tensor firn::toVector(const Tensor &x) { return reshape(x, x.getCount()); }
 
 Index firn::getSizeArgument(const Tensor &x, StringRef what) {
   Index size = toIndex(getScalar(expectIntegers(x, what), what));
   require(size >= 0, (what + " must not be negative, but is {}").str(), size);
   return checkShape(size).front();
+}
+
+Index firn::getLeast(const Tensor &x, const Index &bound) {
+  return min(toIndex(reduce(Reduction::Min, toVector(x), 0, DropDims).at(0)),
+             bound);
+}
+
+Index firn::getGreatest(const Tensor &x, const Index &bound) {
+  return max(toIndex(reduceMax(toVector(x), 0, DropDims).at(0)), bound);
 }
 
 /// Read as unsigned, a negative index is larger than any other, so a single
@@ -77,12 +79,17 @@ static Index confine(const Scalar &index, const Index &limit) {
   return max(min(toIndex(index), limit - 1), Index(0));
 }
 
-CheckedIndices::CheckedIndices(const Tensor &x, const Index &limit,
-                               StringRef what)
-    : indices(expectIntegers(x, "the indices")), limit(limit) {
+void firn::checkIndices(const Tensor &x, const Index &limit, StringRef what) {
+  Tensor indices = expectIntegers(x, "the indices");
   checkRange(
       indices.getCount(), [&](Indices at) { return indices.at(at[0]); }, limit,
       what);
+}
+
+CheckedIndices::CheckedIndices(const Tensor &indices, const Index &limit,
+                               StringRef what)
+    : indices(indices), limit(limit) {
+  checkIndices(indices, limit, what);
 }
 
 Index CheckedIndices::operator()(Indices at) const {

@@ -15,12 +15,18 @@ Tensor expectIntegers(const Tensor &x, llvm::StringRef what);
 Shape checkPrefix(Indices shape, Indices prefix, llvm::StringRef what);
 void checkSameShape(Indices shape, Indices expected, llvm::StringRef what);
 
-/// `x` as a matrix with a row for each element of a tensor of shape `leading`.
-Tensor toRows(const Tensor &x, Indices leading, llvm::StringRef what);
 Tensor toVector(const Tensor &x);
 
 /// A size that is given as a tensor of one element.
 Index getSizeArgument(const Tensor &x, llvm::StringRef what);
+
+/// The least and the greatest of `bound` and the elements of `x`.
+Index getLeast(const Tensor &x, const Index &bound);
+Index getGreatest(const Tensor &x, const Index &bound);
+
+/// Checks that every element is in [0, limit). `what` names one of them.
+void checkIndices(const Tensor &indices, const Index &limit,
+                  llvm::StringRef what);
 
 /// Indices into a dimension of size `limit`. They are checked in a pass of
 /// their own, which leaves the loops that use them free of checks.

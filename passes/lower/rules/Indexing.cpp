@@ -95,9 +95,8 @@ static Tensor unravelIndex(Node &node) {
     offsets = node.input(0, 1);
   Tensor dims = expectIntegers(node.input(1, 1), "the sizes");
   Tensor sizes = convert(dims, dtype::int64());
-  Scalar smallest = reduce(Reduction::Min, sizes, /*axes=*/0, DropDims).at(0);
-  require(smallest > 0, "the sizes must be positive, but one is {}",
-          toIndex(smallest));
+  Index smallest = getLeast(sizes, 1);
+  require(smallest > 0, "the sizes must be positive, but one is {}", smallest);
   Index count = toIndex(reduce(Reduction::Product, sizes, 0, DropDims).at(0));
   CheckedIndices offset(offsets, count);
   Tensor spans = scan(Reduction::Product, sizes, /*axis=*/0);

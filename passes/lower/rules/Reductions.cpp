@@ -1,8 +1,8 @@
 // Reductions along axes, and the positions of extremes.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
-#include "passes/lower/rules/Extremes.h"
 
 namespace firn {
 
@@ -15,11 +15,11 @@ using Reducer = std::function<Tensor(const Tensor &, Axes, KeepDimsFlag)>;
 /// For each axis of `x`, 1 if `axes` names it and 0 if not.
 static Shape getMask(const Tensor &x, const Tensor &axes) {
   int64_t rank = x.getRank();
-  for (Reduction end : {Reduction::Min, Reduction::Max}) {
-    Index axis = toIndex(reduce(end, toVector(axes), 0, DropDims).at(0));
-    require(equal(axes.getCount(), 0) | ((axis >= -rank) & (axis < rank)),
-            "axis {} is out of range for a tensor of rank {}", {axis, rank});
-  }
+  constexpr llvm::StringLiteral outOfRange =
+      "axis {} is out of range for a tensor of rank {}";
+  Index least = getLeast(axes, -rank), greatest = getGreatest(axes, -1);
+  require(least >= -rank, outOfRange, {least, rank});
+  require(greatest < rank, outOfRange, {greatest, rank});
   Tensor mask = map(Index(rank), [&](Indices axis) {
     Scalar named = reduce(Reduction::Max, axes.getCount(), [&](Indices at) {
       Index given = toIndex(axes.at(at[0]));
@@ -130,12 +130,13 @@ static Reducer reduceWith(Reduction kind) {
 
 static Tensor euclideanNorm(const Tensor &x, Axes axes, KeepDimsFlag keep) {
   DType type = x.getType();
-  // The squares of 16-bit floats overflow long before their norm does.
-  Tensor wide =
-      isFloat(type) && !type.isF64() ? convert(x, dtype::float32()) : x;
-  Tensor squares = reduceSum(wide * wide, axes, keep);
+  Tensor wide = convert(x, getAccumulatorType(type));
+  Tensor squares =
+      reduceSum(elementwise([](const Scalar &v) { return v * conj(v); }, wide),
+                axes, keep);
   return convert(
-      sqrt(isFloat(type) ? squares : convert(squares, dtype::float64())), type);
+      sqrt(type.isInteger() ? convert(squares, dtype::float64()) : squares),
+      type);
 }
 
 /// The first position of the extreme. A NaN never wins a comparison, so it
@@ -154,8 +155,7 @@ static Tensor findExtreme(Node &node, Reduction kind) {
                   start);
   };
   Shape shape = removeAt(x.getShape(), axis);
-  DType counter =
-      llvm::isInt<32>(size.getBounds().max) ? dtype::int32() : dtype::int64();
+  DType counter = getCounterType(size);
   Tensor extremes = map(shape, [&](Indices at) {
     return reduce(kind, size,
                   [&](Indices position) { return candidate(at, position); });

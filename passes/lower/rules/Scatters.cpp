@@ -54,7 +54,7 @@ static Tensor dynamicStitch(Node &node) {
   Shape slice = checkPrefix(data[0].getShape(), indices[0].getShape(), "data");
   Index last = -1;
   for (const Tensor &part : indices)
-    last = max(last, toIndex(reduceMax(toVector(part), 0, DropDims).at(0)));
+    last = getGreatest(part, last);
 
   Shape shape = checkShape(join({last + 1, slice}));
   Tensor result = splat(shape, Scalar(0).as(node.getOutputType()));
@@ -74,7 +74,7 @@ static Tensor dynamicStitch(Node &node) {
 
 static Tensors dynamicPartition(Node &node) {
   Tensor data = node.input(0), partitions = node.input(1);
-  CheckedIndices partition(partitions, node.getNumOutputs(), "partition");
+  checkIndices(partitions, node.getNumOutputs(), "partition");
   return llvm::map_to_vector<1>(
       llvm::seq(node.getNumOutputs()), [&](unsigned number) {
         Tensor mask = elementwise(

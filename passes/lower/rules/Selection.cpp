@@ -4,14 +4,13 @@
 #include "passes/lower/rules/Selection.h"
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
 
 using namespace firn;
 
 Selection::Selection(const Tensor &mask) : mask(mask) {
-  DType counter = llvm::isInt<32>(mask.getCount().getBounds().max)
-                      ? dtype::int32()
-                      : dtype::int64();
+  DType counter = getCounterType(mask.getCount());
   auto ones = [&] { return convert(toVector(mask), counter); };
   count = max(toIndex(reduceSum(ones(), /*axes=*/0, DropDims).at(0)), Index(0));
   ordinals = reshape(scan(Reduction::Sum, ones(), /*axis=*/0), mask.getShape());

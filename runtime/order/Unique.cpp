@@ -1,0 +1,120 @@
+// Numbers the distinct rows of a matrix in the order of their first appearance.
+
+#include "runtime/core/Abi.h"
+#include "runtime/order/Keys.h"
+
+#include <string.h>
+
+namespace firn::rt {
+namespace {
+
+/// Maps rows to their numbers, by linear probing. It starts small and grows, so
+/// that few distinct rows stay in the cache however many rows there are.
+template <typename Hash> class RowTable {
+public:
+  struct Slot {
+    Hash hash;
+    /// Negative in a free slot.
+    int32_t number;
+  };
+
+  RowTable(firn_instance *instance, const char *node)
+      : instance(instance), node(node) {}
+  ~RowTable() { firn_rt_free(instance, slots); }
+
+  /// The slot whose number passes `matches`, or else a free one.
+  Slot &find(Hash hash, auto matches) const {
+    for (uint64_t at = hash >> (8 * sizeof(Hash) - bits);; ++at) {
+      Slot &slot = slots[at & (getCapacity() - 1)];
+      if (slot.number < 0 || (slot.hash == hash && matches(slot.number)))
+        return slot;
+    }
+  }
+
+  /// Keeps the table at most half full. False if the call has failed.
+  bool reserve(int64_t count) { return 2 * count <= getCapacity() || grow(); }
+
+private:
+  static constexpr unsigned InitialBits = 10;
+
+  int64_t getCapacity() const { return int64_t(1) << bits; }
+
+  bool grow() {
+    Slot *old = slots;
+    int64_t oldCapacity = old ? getCapacity() : 0;
+    bits = old ? bits + 1 : InitialBits;
+    int64_t bytes = getCapacity() * sizeof(Slot);
+    slots = static_cast<Slot *>(firn_rt_alloc(instance, node, bytes));
+    if (slots) {
+      memset(slots, -1, bytes);
+      for (int64_t i = 0; i < oldCapacity; ++i)
+        if (old[i].number >= 0)
+          find(old[i].hash, [](int32_t) { return false; }) = old[i];
+    }
+    firn_rt_free(instance, old);
+    return slots;
+  }
+
+  firn_instance *instance;
+  const char *node;
+  Slot *slots = nullptr;
+  unsigned bits = 0;
+};
+
+/// One to one, so two single elements are equal if their hashes are.
+template <typename Hash> Hash mix(Hash x) {
+  constexpr auto GoldenRatio = Hash(0x9e3779b97f4a7c15 >> (64 - 8 * sizeof x));
+  x *= GoldenRatio;
+  return (x ^ (x >> (4 * sizeof x))) * GoldenRatio;
+}
+
+/// Returns how many rows are distinct. A NaN differs even from itself.
+template <typename T>
+[[gnu::always_inline]] inline int32_t
+numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
+           int64_t width, int32_t *numbers, int32_t *firsts) {
+  RowTable<KeyOf<T>> table(instance, node);
+  int32_t count = 0;
+  for (int64_t row = 0; row < rows && table.reserve(count + 1); ++row) {
+    const T *elements = x + row * width;
+    KeyOf<T> hash = 0;
+    bool hasNaN = false;
+    for (int64_t i = 0; i < width; ++i) {
+      hash = mix(hash ^ toKey(elements[i]));
+      hasNaN |= elements[i] != elements[i];
+    }
+    int32_t number = count;
+    if (!hasNaN) {
+      auto &slot = table.find(hash, [&](int32_t other) {
+        for (int64_t i = 1; i < width; ++i)
+          if (x[firsts[other] * width + i] != elements[i])
+            return false;
+        // Given the rest, equal hashes make the first elements equal too.
+        return true;
+      });
+      if (slot.number < 0)
+        slot = {hash, count};
+      number = slot.number;
+    }
+    numbers[row] = number;
+    if (number == count)
+      firsts[count++] = int32_t(row);
+  }
+  return count;
+}
+
+} // namespace
+
+/// `firsts` gets the first row that has each number.
+#define FIRN_DEFINE(SUFFIX, T)                                                 \
+  extern "C" void firn_rt_unique_##SUFFIX(                                     \
+      firn_instance *instance, const char *node, const T *x, int64_t rows,     \
+      int64_t width, int32_t *numbers, int32_t *firsts, int32_t *count) {      \
+    *count =                                                                   \
+        width == 1                                                             \
+            ? numberRows(instance, node, x, rows, 1, numbers, firsts)          \
+            : numberRows(instance, node, x, rows, width, numbers, firsts);     \
+  }
+FIRN_FOR_EACH_KEYED_TYPE(FIRN_DEFINE)
+
+} // namespace firn::rt
