@@ -1,7 +1,230 @@
-#include "passes/lower/RuleTable.h"
+// Pooling, and its gradients.
+
+#include "passes/lower/rules/Pool.h"
 
 namespace firn {
 
-void addPoolsRules(RuleTable &rules) {}
+Pool Pool::read(Node &node, const Format &format, Indices imageShape) {
+  Shape taps(Axes(readSteps(node, format, "ksize")));
+  return {node, format, imageShape, taps, {readSteps(node, format, "strides")}};
+}
+
+Tensor Pool::combine(Reduction kind, const Tensor &image) const {
+  return map(getOutputShape(image.getSize(-1)), [&](Indices at) {
+    return reduceTaps(kind, getSpatial(at), [&](Indices, Indices sources) {
+      return image(movedTo(at, sources));
+    });
+  });
+}
+
+Index Pool::countTaps(Indices positions) const {
+  Index count = 1;
+  for (auto [window, position, size] : llvm::zip(windows, positions, inputs)) {
+    Index begin = window.getSource(position, 0), end = begin + window.size;
+    count *= (window.high == 0 ? end : min(end, size)) -
+             (window.low == 0 ? begin : max(begin, Index(0)));
+  }
+  return count;
+}
+
+template <int64_t rank> static Tensor avgPool(Node &node) {
+  Format format = Format::read(node, rank);
+  Tensor image = format.input(node, 0);
+  Pool pool = Pool::read(node, format, image.getShape());
+  Tensor sums = pool.combine(Reduction::Sum, image);
+  return format.fromChannelsLast(map(sums.getShape(), [&](Indices at) {
+    return expectFloat(sums(at)) / pool.countTaps(getSpatial(at));
+  }));
+}
+
+template <int64_t rank> static Tensor avgPoolGrad(Node &node) {
+  Format format = Format::read(node, rank);
+  Shape shape = format.inputShape(node, 0);
+  Pool pool = Pool::read(node, format, shape);
+  Tensor gradient = expectShape(format.input(node, 1),
+                                pool.getOutputShape(shape.back()), "grad");
+  Tensor shares = map(gradient.getShape(), [&](Indices at) {
+    return expectFloat(gradient(at)) / pool.countTaps(getSpatial(at));
+  });
+  return format.fromChannelsLast(pool.mapImage(shape.back(), [&](Indices at) {
+    return pool.sumCovering(getSpatial(at), [&](Indices, Indices positions) {
+      return shares(movedTo(at, positions));
+    });
+  }));
+}
+
+//===----------------------------------------------------------------------===//
+// Max pools
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// `ksize` and `strides`, with the channels last.
+struct MaxPoolSteps {
+  /// The V2 ops take them as two more inputs, after `images` others.
+  MaxPoolSteps(Node &node, const Format &format, unsigned images) {
+    auto read = [&](llvm::StringRef name, unsigned number) {
+      return checkSteps(number < node.inputs().size()
+                            ? getIntegers(node.input(number), name)
+                            : node.attr<Integers>(name),
+                        format, name);
+    };
+    taps = read("ksize", images);
+    strides = read("strides", images + 1);
+  }
+
+  Pool over(Node &node, const Format &format, const Tensor &image) const {
+    return {node,
+            format,
+            image.getShape(),
+            Shape(Axes(getSpatialSteps(taps, "ksize"))),
+            {getSpatialSteps(strides, "strides")}};
+  }
+
+  Integers taps, strides;
+};
+} // namespace
+
+static Tensor maxOverChannels(Node &node, const Tensor &image,
+                              const MaxPoolSteps &steps) {
+  node.ignore({"padding", "explicit_paddings"});
+  int64_t size = steps.taps.back();
+  if (steps.taps != steps.strides ||
+      llvm::count(steps.taps, 1) != image.getRank() - 1)
+    refuse("a pool over the channels must have 'strides' equal to 'ksize', and "
+           "span no other dimension");
+  Index depth = image.getSize(-1), count = floorDiv(depth, Index(size));
+  require(equal(count * size, depth),
+          "a window of {} does not divide the {} channels", {size, depth});
+  Shape split = join({Indices(image.getShape()).drop_back(), {count, size}});
+  return reduceMax(reshape(image, split), /*axes=*/-1, DropDims);
+}
+
+template <int64_t rank> static Tensor maxPool(Node &node) {
+  Format format = Format::read(node, rank);
+  Tensor image = format.input(node, 0);
+  MaxPoolSteps steps(node, format, 1);
+  return format.fromChannelsLast(
+      steps.taps.back() > 1
+          ? maxOverChannels(node, image, steps)
+          : steps.over(node, format, image).combine(Reduction::Max, image));
+}
+
+/// For each window, the row-major offset within one plane of the image of its
+/// first greatest element. A window that holds only padding gets the plane's
+/// size.
+static Tensor findMaxima(const Pool &pool, const Tensor &image) {
+  Tensor maxima = pool.combine(Reduction::Max, image);
+  Index none = product(pool.inputs);
+  return map(maxima.getShape(), [&](Indices at) {
+    Scalar greatest = maxima(at);
+    Scalar first = pool.reduceTaps(
+        Reduction::Min, getSpatial(at), [&](Indices, Indices sources) {
+          Scalar x = image(movedTo(at, sources));
+          return select(equal(x, greatest) | isNaN(x),
+                        linearize(sources, pool.inputs), none)
+              .as(dtype::int32());
+        });
+    return min(first, none);
+  });
+}
+
+static Tensors maxPoolWithArgmax(Node &node) {
+  Format format{4};
+  Tensor image = format.input(node, 0);
+  Pool pool = Pool::read(node, format, image.getShape());
+  Index depth = image.getSize(-1);
+  Index batchStride = node.attr<bool>("include_batch_in_index", false)
+                          ? product(pool.inputs) * depth
+                          : Index(0);
+  Tensor offsets = findMaxima(pool, image);
+  return {pool.combine(Reduction::Max, image),
+          map(offsets.getShape(), [&](Indices at) {
+            return convert(offsets(at), node.getOutputType(1)) * depth +
+                   (at.front() * batchStride + at.back());
+          })};
+}
+
+template <int64_t rank> static Tensor maxPoolGrad(Node &node) {
+  Format format = Format::read(node, rank);
+  Tensor image = format.input(node, 0);
+  Pool pool = MaxPoolSteps(node, format, 3).over(node, format, image);
+  Tensor offsets = findMaxima(pool, image);
+  expectShape(format.input(node, 1), offsets.getShape(), "orig_output");
+  Tensor gradient =
+      expectShape(format.input(node, 2), offsets.getShape(), "grad");
+  return format.fromChannelsLast(
+      pool.mapImage(image.getSize(-1), [&](Indices at) {
+        Index own = linearize(getSpatial(at), pool.inputs);
+        return pool.sumCovering(
+            getSpatial(at), [&](Indices, Indices positions) {
+              Shape window = movedTo(at, positions);
+              return select(equal(offsets(window), own), gradient(window), 0);
+            });
+      }));
+}
+
+template <int64_t rank> static Tensor maxPoolGradGrad(Node &node) {
+  Format format = Format::read(node, rank);
+  Tensor image = format.input(node, 0);
+  Pool pool = MaxPoolSteps(node, format, 3).over(node, format, image);
+  Tensor offsets = findMaxima(pool, image);
+  expectShape(format.input(node, 1), offsets.getShape(), "orig_output");
+  Tensor planes =
+      reshape(expectShape(format.input(node, 2), image.getShape(), "grad"),
+              {pool.batch, product(pool.inputs), image.getSize(-1)});
+  return format.fromChannelsLast(map(offsets.getShape(), [&](Indices at) {
+    return loadOr(planes, movedTo(at, toIndex(offsets(at))), 0);
+  }));
+}
+
+static Tensor maxPoolGradWithArgmax(Node &node) {
+  Format format{4};
+  Tensor image = format.input(node, 0);
+  Pool pool = Pool::read(node, format, image.getShape());
+  Shape shape = pool.getOutputShape(image.getSize(-1));
+  Tensor gradient = expectShape(node.input(1), shape, "grad");
+  Tensor argmax = expectShape(node.input(2), shape, "argmax");
+  bool includesBatch = node.attr<bool>("include_batch_in_index", false);
+  Index size = product(pool.inputs) * image.getSize(-1);
+  Tensor sums = update(
+      splat({pool.batch, size}, Scalar(0).as(image.getType())), shape,
+      /*ordered=*/{1, 2, 3}, [&](Indices at, Destination &out) {
+        Index given = toIndex(argmax(at));
+        Index offset = includesBatch ? given - at[0] * size : given;
+        require(inRange(offset, size), "the argmax {} is out of range", given);
+        out.onlyIf(inRange(offset, size), [&] {
+          Shape place = {at[0], offset};
+          out.store(place, out.current(place) + gradient(at));
+        });
+      });
+  return reshape(sums, image.getShape());
+}
+
+void addPoolsRules(RuleTable &rules) {
+  constexpr llvm::StringRef constantSteps =
+      "`ksize` and `strides` must be known at compile time.";
+  rules.add("AvgPool", "T -> T", avgPool<4>);
+  rules.add("AvgPool3D", "T -> T", avgPool<5>);
+  rules.add("AvgPoolGrad", "int32, T -> T", avgPoolGrad<4>);
+  rules.add("AvgPool3DGrad", "int32, T -> T", avgPoolGrad<5>);
+  rules.add("MaxPool", "T -> T", maxPool<4>);
+  rules.add("MaxPoolV2", "T, int32, int32 -> T", maxPool<4>)
+      .limit(constantSteps);
+  rules.add("MaxPool3D", "T -> T", maxPool<5>);
+  rules.add("MaxPoolWithArgmax", "T -> output:T, argmax:Targmax=int64",
+            maxPoolWithArgmax);
+  rules.add("MaxPoolGrad", "T, T, T -> T", maxPoolGrad<4>);
+  rules.add("MaxPoolGradV2", "T, T, T, int32, int32 -> T", maxPoolGrad<4>)
+      .limit(constantSteps);
+  rules.add("MaxPool3DGrad", "TInput, TInput, T -> T", maxPoolGrad<5>);
+  rules.add("MaxPoolGradWithArgmax", "T, T, Targmax -> T",
+            maxPoolGradWithArgmax);
+  rules.add("MaxPoolGradGrad", "T, T, T -> T", maxPoolGradGrad<4>);
+  rules
+      .add("MaxPoolGradGradV2", "T, T, T, int32, int32 -> T",
+           maxPoolGradGrad<4>)
+      .limit(constantSteps);
+  rules.add("MaxPool3DGradGrad", "T, T, T -> T", maxPoolGradGrad<5>);
+}
 
 } // namespace firn

@@ -1,0 +1,23 @@
+// A pooling node's geometry.
+
+#ifndef FIRN_PASSES_LOWER_RULES_POOL_H
+#define FIRN_PASSES_LOWER_RULES_POOL_H
+
+#include "passes/lower/rules/Sliding.h"
+
+namespace firn {
+
+/// Images have their channels last.
+struct Pool : Sliding {
+  using Sliding::Sliding;
+  /// From the attributes `ksize` and `strides`.
+  static Pool read(Node &node, const Format &format, Indices imageShape);
+
+  Tensor combine(Reduction kind, const Tensor &image) const;
+  /// In a body: how many taps of a window lie inside the image.
+  Index countTaps(Indices positions) const;
+};
+
+} // namespace firn
+
+#endif
