@@ -14,6 +14,7 @@ firn_library(FirnDialect
 
 firn_library(FirnBuilder
   builder/Builder.cpp
+  builder/Complex.cpp
   builder/Elementwise.cpp
   builder/Layout.cpp
   builder/Loops.cpp

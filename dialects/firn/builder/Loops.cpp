@@ -105,10 +105,14 @@ static arith::AtomicRMWKind getKind(Reduction kind, DType type) {
                                                {mulf, muli, muli},
                                                {minimumf, minu, mins},
                                                {maximumf, maxu, maxs}};
+  if (isComplex(type))
+    refuse("is not supported on complex numbers, which can only be summed");
   return kinds[size_t(kind)][isFloat(type) ? 0 : isUnsigned(type) ? 1 : 2];
 }
 
 Scalar firn::getIdentity(Reduction kind, DType type) {
+  if (isComplex(type))
+    return convert(getIdentity(kind, getPartType(type)), type);
   Type held = Scalar(0).as(type).getValue().getType();
   return {arith::getIdentityValue(getKind(kind, type), held, builder(),
                                   builder().getLoc()),
@@ -157,15 +161,23 @@ Scalar firn::reduce(Reduction kind, Indices extents, Element term) {
       ReduceOp::create(builder(), dtype::float32(), arith::AtomicRMWKind::addf,
                        mixed.values, mixed.constants);
   DType type;
+  bool isSumOfParts = false;
   fillLoops(op, [&](Indices indices) {
     Scalar scalar = asElement(term(indices));
+    isSumOfParts = kind == Reduction::Sum && isComplex(scalar.getType());
+    if (isSumOfParts)
+      scalar = real(scalar);
     Value value = scalar.getValue();
     type = scalar.getType();
     YieldOp::create(builder(), value);
     op.setKind(getKind(kind, type));
     op.getResult().setType(value.getType());
   });
-  return {op, type};
+  if (!isSumOfParts)
+    return {op, type};
+  return makeComplex({op, type}, reduce(kind, extents, [&](Indices indices) {
+                       return imag(term(indices));
+                     }));
 }
 
 Scalar firn::asContraction(const Scalar &sum) {

@@ -2,6 +2,7 @@
 
 #include "dialects/firn/builder/Reductions.h"
 
+#include "dialects/firn/builder/Elementwise.h"
 #include "dialects/firn/builder/Layout.h"
 
 #include "llvm/ADT/SmallBitVector.h"
@@ -48,7 +49,7 @@ Tensor firn::reduce(Reduction kind, const Tensor &x, Axes axes,
 }
 
 Tensor firn::reduceMean(const Tensor &x, Axes axes, KeepDimsFlag keep) {
-  if (isFloat(x.getType()))
+  if (isFloat(getPartType(x.getType())))
     return reduceAndFinish(
         Reduction::Sum, x, axes, keep,
         [](const Scalar &total, const Index &count) { return total / count; });
@@ -79,7 +80,24 @@ Tensor firn::scan(Reduction kind, const Tensor &x, int64_t axis) {
       });
 }
 
+/// A bilinear function of complex tensors, from that function of their parts.
+static Tensor
+multiplyParts(const Tensor &lhs, const Tensor &rhs,
+              function_ref<Tensor(const Tensor &, const Tensor &)> multiply) {
+  Tensor a = elementwise(real, lhs), b = elementwise(imag, lhs);
+  Tensor c = elementwise(real, rhs), d = elementwise(imag, rhs);
+  Tensor ac = multiply(a, c), bd = multiply(b, d);
+  Tensor ad = multiply(a, d), bc = multiply(b, c);
+  return map(ac.getShape(), [&](Indices at) {
+    return makeComplex(ac(at) - bd(at), ad(at) + bc(at));
+  });
+}
+
 Tensor firn::contract(StringRef text, const Tensor &lhs, const Tensor &rhs) {
+  if (isComplex(lhs.getType()))
+    return multiplyParts(lhs, rhs, [&](const Tensor &a, const Tensor &b) {
+      return contract(text, a, b);
+    });
   Equation equation(text);
   llvm::SmallDenseMap<char, Index> sizes;
   auto bind = [&](StringRef letters, const Tensor &operand) {
@@ -106,6 +124,10 @@ Tensor firn::contract(StringRef text, const Tensor &lhs, const Tensor &rhs) {
 
 Tensor firn::convolve(const Tensor &input, const Tensor &filter,
                       ArrayRef<Window> windows, int64_t groups, Indices shape) {
+  if (isComplex(input.getType()))
+    return multiplyParts(input, filter, [&](const Tensor &a, const Tensor &b) {
+      return convolve(a, b, windows, groups, shape);
+    });
   SmallVector<int64_t> strides, dilations;
   Shape padding;
   for (const Window &window : windows) {

@@ -2,6 +2,7 @@
 
 #include "dialects/firn/builder/Scalar.h"
 
+#include "dialects/firn/builder/Complex.h"
 #include "dialects/tf/DType.h"
 
 #include "mlir/IR/Matchers.h"
@@ -65,12 +66,14 @@ Scalar Scalar::as(DType to) const {
              tf::getDTypeName(to));
     return convert(*this, to);
   }
+  if (isComplex(to))
+    return makeComplex(as(getPartType(to)), 0);
   Type held = getComputeType(to);
   auto getAttr = [&](auto number) -> TypedAttr {
     if (isFloat(held))
       return builder().getFloatAttr(held, double(number));
     return builder().getIntegerAttr(
-        held, APInt(64, int64_t(number), true).trunc(getWidth(held)));
+        held, APInt(64, int64_t(number), true).sextOrTrunc(getWidth(held)));
   };
   return {make<arith::ConstantOp>(std::visit(getAttr, literal)), to};
 }
@@ -87,7 +90,9 @@ Value Scalar::getStoredValue() const {
 
 std::optional<int64_t> Scalar::getInteger() const {
   APInt constant;
-  if (!matchPattern(getValue(), m_ConstantInt(&constant)))
+  if (isComplex(getType()) ||
+      !matchPattern(getValue(), m_ConstantInt(&constant)) ||
+      constant.getBitWidth() > 64)
     return std::nullopt;
   return isUnsigned(getType()) ? int64_t(constant.getZExtValue())
                                : constant.getSExtValue();
@@ -99,9 +104,18 @@ std::optional<double> Scalar::getNumber() const {
   return getInteger();
 }
 
+/// Refuses a complex dtype, and then returns true.
+static bool refuseComplex(DType type) {
+  if (isComplex(type))
+    refuse("is not supported on " + tf::getDTypeName(type),
+           "write it in terms of the real and imaginary parts");
+  return isComplex(type);
+}
+
 Scalar firn::expectFloat(const Scalar &x) {
   if (isFloat(x.getType()))
     return x;
+  refuseComplex(x.getType());
   refuse("needs floating-point numbers, not " + tf::getDTypeName(x.getType()));
   return convert(x, dtype::float32());
 }
@@ -134,6 +148,8 @@ static std::optional<Index> getSize(const Scalar &x) {
 Index firn::toIndex(const Scalar &x) {
   if (std::optional<Index> size = getSize(x))
     return *size;
+  if (refuseComplex(x.getType()))
+    return 0;
   if (builder().isInBody())
     return builder().indices.get(convert(x, dtype::index()).getValue());
   // An element is one symbol, however often it is used as a size.
@@ -190,6 +206,11 @@ Scalar firn::convert(const Scalar &x, DType type) {
     return x.as(type);
   if (from == type)
     return x;
+  if (isComplex(type))
+    return makeComplex(convert(real(x), getPartType(type)),
+                       convert(imag(x), getPartType(type)));
+  if (isComplex(from))
+    return convert(real(x), type);
   if (isBool(type))
     return notEqual(x, 0);
   Type held = getComputeType(type);
@@ -238,11 +259,17 @@ struct Operands {
   }
 
   template <typename Op> Scalar apply() const {
+    if (refuseComplex(type))
+      return a;
     return {make<Op>(a.getValue(), b.getValue()), type};
   }
 
   template <typename FloatOp, typename SignedOp, typename UnsignedOp = SignedOp>
-  Scalar apply(Index (*onSizes)(const Index &, const Index &)) const {
+  Scalar apply(Index (*onSizes)(const Index &, const Index &),
+               Scalar (*onComplex)(const Scalar &,
+                                   const Scalar &) = nullptr) const {
+    if (onComplex && isComplex(type))
+      return onComplex(a, b);
     if (sizes)
       return Scalar(onSizes(sizes->first, sizes->second)).as(type);
     if (isFloat(type))
@@ -259,6 +286,9 @@ struct Operands {
 
   Scalar compare(arith::CmpFPredicate onFloats, arith::CmpIPredicate onSigned,
                  arith::CmpIPredicate onUnsigned) const {
+    if (isComplex(type) && onFloats == arith::CmpFPredicate::OEQ)
+      return complexes::areEqual(a, b);
+    refuseComplex(type);
     if (sizes)
       if (std::optional<bool> known =
               decide(onSigned, sizes->first, sizes->second))
@@ -282,15 +312,18 @@ struct Operands {
 } // namespace
 
 Scalar firn::operator+(const Scalar &a, const Scalar &b) {
-  return Operands(a, b).apply<arith::AddFOp, arith::AddIOp>(operator+);
+  return Operands(a, b).apply<arith::AddFOp, arith::AddIOp>(operator+,
+                                                            complexes::add);
 }
 
 Scalar firn::operator-(const Scalar &a, const Scalar &b) {
-  return Operands(a, b).apply<arith::SubFOp, arith::SubIOp>(operator-);
+  return Operands(a, b)
+      .apply<arith::SubFOp, arith::SubIOp>(operator-, complexes::subtract);
 }
 
 Scalar firn::operator*(const Scalar &a, const Scalar &b) {
-  return Operands(a, b).apply<arith::MulFOp, arith::MulIOp>(operator*);
+  return Operands(a, b)
+      .apply<arith::MulFOp, arith::MulIOp>(operator*, complexes::multiply);
 }
 
 Scalar firn::min(const Scalar &a, const Scalar &b) {
@@ -304,19 +337,40 @@ Scalar firn::max(const Scalar &a, const Scalar &b) {
 }
 
 Scalar firn::operator-(const Scalar &x) {
+  if (isComplex(x.getType()))
+    return complexes::negate(x);
   if (!isFloat(x.getType()))
     return 0 - x;
   return {make<arith::NegFOp>(x.getValue()), x.getType()};
 }
 
 Scalar firn::abs(const Scalar &x) {
+  if (isComplex(x.getType()))
+    return complexes::magnitude(x);
   if (isFloat(x.getType()))
     return applyMath<math::AbsFOp>(x);
   return isUnsigned(x.getType()) ? x : max(x, -x);
 }
 
+Scalar firn::exp(const Scalar &x) {
+  return isComplex(x.getType()) ? complexes::exponential(x)
+                                : applyMath<math::ExpOp>(x);
+}
+
+Scalar firn::log(const Scalar &x) {
+  return isComplex(x.getType()) ? complexes::logarithm(x)
+                                : applyMath<math::LogOp>(x);
+}
+
+Scalar firn::sqrt(const Scalar &x) {
+  return isComplex(x.getType()) ? complexes::squareRoot(x)
+                                : applyMath<math::SqrtOp>(x);
+}
+
 Scalar firn::operator/(const Scalar &a, const Scalar &b) {
   Operands operands(a, b);
+  if (isComplex(operands.type))
+    return complexes::divide(operands.a, operands.b);
   if (isFloat(operands.type))
     return operands.apply<arith::DivFOp>();
   if (operands.areSizesWithPositiveDivisor() &&
@@ -337,7 +391,7 @@ Scalar firn::operator/(const Scalar &a, const Scalar &b) {
 
 Scalar firn::operator%(const Scalar &a, const Scalar &b) {
   Operands operands(a, b);
-  if (isFloat(operands.type))
+  if (isFloat(operands.type) || isComplex(operands.type))
     return operands.apply<arith::RemFOp>();
   return a - a / b * b;
 }

@@ -21,9 +21,14 @@ inline DType int64() { return integer(64); }
 DType float32();
 DType float64();
 DType index();
+/// `part` is float32 or float64.
+DType complex(DType part);
 } // namespace dtype
 
 inline bool isFloat(DType type) { return mlir::isa<mlir::FloatType>(type); }
+inline bool isComplex(DType type) { return mlir::isa<mlir::ComplexType>(type); }
+/// The dtype of a complex number's parts. Any other dtype is its own.
+DType getPartType(DType type);
 inline bool isBool(DType type) { return type.isInteger(1); }
 inline bool isUnsigned(DType type) {
   return type.isUnsignedInteger() || isBool(type);
@@ -85,7 +90,17 @@ Scalar max(const Scalar &a, const Scalar &b);
 inline Scalar clamp(const Scalar &x, const Scalar &low, const Scalar &high) {
   return min(max(x, low), high);
 }
+/// Real, for a complex number too.
 Scalar abs(const Scalar &x);
+
+/// Complex numbers also have + - * /, abs, equal, select, exp, log and sqrt;
+/// whatever else is done to one is refused.
+Scalar makeComplex(const Scalar &real, const Scalar &imag);
+/// These take real numbers too.
+Scalar real(const Scalar &x);
+Scalar imag(const Scalar &x);
+Scalar conj(const Scalar &x);
+Scalar angle(const Scalar &x);
 
 Scalar equal(const Scalar &a, const Scalar &b);
 Scalar operator<(const Scalar &a, const Scalar &b);
@@ -131,10 +146,10 @@ Scalar applyMath(const Scalar &first, const More &...more) {
           x.getType()};
 }
 
-inline Scalar exp(const Scalar &x) { return applyMath<mlir::math::ExpOp>(x); }
-inline Scalar log(const Scalar &x) { return applyMath<mlir::math::LogOp>(x); }
+Scalar exp(const Scalar &x);
+Scalar log(const Scalar &x);
+Scalar sqrt(const Scalar &x);
 inline Scalar tanh(const Scalar &x) { return applyMath<mlir::math::TanhOp>(x); }
-inline Scalar sqrt(const Scalar &x) { return applyMath<mlir::math::SqrtOp>(x); }
 inline Scalar rsqrt(const Scalar &x) { return 1 / sqrt(x); }
 inline Scalar sigmoid(const Scalar &x) { return 1 / (1 + exp(-x)); }
 inline Scalar expm1(const Scalar &x) {

@@ -48,15 +48,18 @@ static Value makeConstant(Type type, const APInt &bits) {
 
 static APInt getBits(ElementsAttr elements, int64_t offset) {
   Type type = elements.getElementType();
-  if (auto resource = dyn_cast<DenseResourceElementsAttr>(elements)) {
-    uint64_t bits = 0;
-    int64_t bytes = getElementBytes(type);
-    std::memcpy(&bits, &resource.getData()[offset * bytes], bytes);
-    return APInt(64, bits).trunc(type.getIntOrFloatBitWidth());
-  }
-  if (isFloat(type))
-    return elements.getValues<APFloat>()[offset].bitcastToAPInt();
-  return elements.getValues<APInt>()[offset];
+  auto dense = dyn_cast<DenseElementsAttr>(elements);
+  // MLIR packs the bools of a dense attribute into bits.
+  if (dense && isBool(type))
+    return dense.getValues<APInt>()[offset];
+  ArrayRef<char> data =
+      dense ? dense.getRawData()
+            : cast<DenseResourceElementsAttr>(elements).getData();
+  int64_t bytes = getElementBytes(type);
+  uint64_t words[2] = {};
+  std::memcpy(words, &data[dense && dense.isSplat() ? 0 : offset * bytes],
+              bytes);
+  return {getScalarType(type).getIntOrFloatBitWidth(), words};
 }
 
 /// The element, if it is known without reading memory.
@@ -261,12 +264,14 @@ Tensor firn::fromElements(Indices shape, DType dtype,
       bits.push_back(real.getValue().bitcastToAPInt());
   }
   if (bits.size() == values.size()) {
-    Type integer = builder().getIntegerType(dtype.getIntOrFloatBitWidth());
+    Type integer =
+        builder().getIntegerType(getScalarType(dtype).getIntOrFloatBitWidth());
+    auto integers = DenseElementsAttr::get(type.clone(integer), bits);
     return constant(
-        DenseElementsAttr::get(type.clone(integer), bits).bitcast(dtype));
+        DenseElementsAttr::getFromRawBuffer(type, integers.getRawData()));
   }
-  // `tensor.from_elements` cannot make an unsigned tensor of signless scalars.
-  if (dtype.isUnsignedInteger()) {
+  // `tensor.from_elements` needs scalars of the tensor's own element type.
+  if (dtype != getScalarType(dtype)) {
     Tensor signless =
         fromElements(shape, getScalarType(dtype),
                      llvm::map_to_vector(values, [&](Value value) {

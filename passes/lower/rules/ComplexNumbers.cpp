@@ -1,0 +1,23 @@
+// Making complex numbers, and taking them apart.
+
+#include "passes/lower/RuleTable.h"
+
+namespace firn {
+
+static Tensor conjugateTranspose(Node &node) {
+  const Rule &transpose = RuleTable::get().getRules().at("Transpose");
+  return elementwise(conj, transpose.lower(node).front());
+}
+
+void addComplexNumbersRules(RuleTable &rules) {
+  constexpr llvm::StringLiteral toReal = "T -> Tout=float32";
+  rules.binary("Complex", makeComplex, "T, T -> Tout=complex64");
+  rules.unary("Real", real, toReal);
+  rules.unary("Imag", imag, toReal);
+  rules.unary("Angle", angle, toReal);
+  rules.unary("ComplexAbs", abs, toReal);
+  rules.unary("Conj", conj);
+  rules.add("ConjugateTranspose", "T, Tperm -> T", conjugateTranspose);
+}
+
+} // namespace firn
