@@ -88,11 +88,7 @@ struct SharedWork {
 [[gnu::noinline]] static void distribute(firn_instance *instance,
                                          firn_rt_kernel kernel, void *arguments,
                                          int64_t count, int64_t cycles) {
-  int64_t parts = cycles / MinCyclesPerThread;
-  if (parts > instance->threads)
-    parts = instance->threads;
-  if (parts > count)
-    parts = count;
+  int64_t parts = countParts(instance, count, cycles);
   if (parts < 2)
     return kernel(arguments, 0, count);
   if (const firn_thread_pool *pool = instance->sharedThreads) {

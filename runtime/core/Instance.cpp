@@ -64,6 +64,7 @@ void destroyInstance(firn_instance *instance) {
   instance->ownThreads.stop();
   instance->buffers.clear();
   firn_allocator allocator = instance->allocator;
+  instance->streams.clear(allocator);
   if (instance->arena)
     allocator.release(allocator.context, instance->arena, instance->arenaBytes);
   allocator.release(allocator.context, instance, sizeof(firn_instance));

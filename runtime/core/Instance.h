@@ -5,6 +5,7 @@
 
 #include "runtime/core/Abi.h"
 #include "runtime/core/BufferPool.h"
+#include "runtime/core/CounterTable.h"
 #include "runtime/core/ThreadPool.h"
 
 struct firn_instance {
@@ -21,6 +22,8 @@ struct firn_instance {
   const firn_thread_pool *sharedThreads;
   firn::rt::ThreadPool ownThreads;
   firn::rt::BufferPool buffers;
+  /// How far each random op has read its stream.
+  firn::rt::CounterTable streams;
   /// Meaningful only while `status` is a failure.
   char message[1024];
 };
@@ -41,6 +44,18 @@ firn_status callEntry(firn_instance *instance, const firn_entry_info &entry,
 fail(firn_instance *instance, firn_status status, const char *format, ...);
 
 const char *lastError(const firn_instance *instance);
+
+/// How many threads are worth waking for `count` tasks that take `cycles` in
+/// all. At least 1.
+inline int64_t countParts(const firn_instance *instance, int64_t count,
+                          int64_t cycles) {
+  int64_t parts = cycles / MinCyclesPerThread;
+  if (parts > instance->threads)
+    parts = instance->threads;
+  if (parts > count)
+    parts = count;
+  return parts > 1 ? parts : 1;
+}
 
 } // namespace firn::rt
 

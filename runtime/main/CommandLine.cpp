@@ -12,7 +12,7 @@
 namespace firn::rt {
 
 [[noreturn]] static void exitWithHelp(const firn_model_info &model) {
-  printf(R"(usage: %s [--threads N] [--repeat N] [--time] CALL...
+  printf(R"(usage: %s [--threads N] [--repeat N] [--seed N] [--time] CALL...
   CALL: [--call ENTRY] [--input NAME=FILE.npy]... [--output NAME=FILE.npy]...
 
 Calls run in order on one instance. Outputs given no file are printed.
@@ -20,6 +20,7 @@ Calls run in order on one instance. Outputs given no file are printed.
   --call ENTRY  start a call; optional if the model has one entry
   --threads N   use at most N threads (default: all available cores)
   --repeat N    make the whole list of calls N times
+  --seed N      make the random ops that the graph does not seed repeatable
   --time        print the median time of the list of calls to stderr
 )",
          program_invocation_short_name);
@@ -147,6 +148,7 @@ CommandLine parseCommandLine(const firn_model_info &model, int argc,
       {"output", required_argument, nullptr, 'o'},
       {"threads", required_argument, nullptr, 'j'},
       {"repeat", required_argument, nullptr, 'r'},
+      {"seed", required_argument, nullptr, 's'},
       {"time", no_argument, nullptr, 't'},
       {"help", no_argument, nullptr, 'h'},
       {},
@@ -175,6 +177,9 @@ CommandLine parseCommandLine(const firn_model_info &model, int argc,
       break;
     case 'r':
       line.repeat = parseCount("--repeat", optarg, INT64_MAX);
+      break;
+    case 's':
+      line.seed = parseCount("--seed", optarg, INT64_MAX);
       break;
     case 't':
       line.time = true;

@@ -17,6 +17,8 @@ struct Call {
 struct CommandLine {
   int32_t threads = 0;
   int64_t repeat = 1;
+  /// 0 leaves it to the operating system.
+  uint64_t seed = 0;
   bool time = false;
   /// At least one, with a file for every input and its tensors still empty.
   Call *calls = nullptr;

@@ -165,7 +165,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < line.callCount; ++i)
     prepare(line.calls[i]);
 
-  firn_options options = {.threads = line.threads};
+  firn_options options = {.threads = line.threads, .seed = line.seed};
   firn_instance *instance;
   if (model.create(&options, &instance) != FIRN_OK)
     exitWith(Failure, "out of memory for the model's working buffers");

@@ -1,0 +1,141 @@
+// The state of random ops, and those whose draws depend on the ones before.
+
+#include "runtime/core/Parallel.h"
+#include "runtime/random/Philox.h"
+
+#include <math.h>
+
+using namespace firn;
+using namespace firn::rt;
+
+using Stream = Philox<uint64_t>;
+
+namespace {
+/// Reads a stream in order.
+class Words {
+public:
+  Words(const Stream &stream, uint64_t block) : stream(stream), next(block) {}
+
+  uint32_t take() {
+    if (used == 4) {
+      block = stream[next++];
+      used = 0;
+    }
+    return block.words[used++];
+  }
+
+  /// In [0, 1), as the mantissa of a number in [1, 2).
+  template <typename T> T takeUniform() {
+    if constexpr (sizeof(T) == 4) {
+      return T(take() & 0x7fffff) * 0x1p-23f;
+    } else {
+      int64_t upper = take() & 0xfffff;
+      return T(upper << 32 | take()) * 0x1p-52;
+    }
+  }
+
+private:
+  Stream stream;
+  Stream::Block block;
+  uint64_t next;
+  int used = 4;
+};
+} // namespace
+
+/// Hands out the next `blocks` of the stream of the node that `id` stands for.
+/// With no seeds, that stream depends on the instance's seed and on the node.
+extern "C" void firn_rt_reserve_random(firn_instance *instance,
+                                       const char *node, uint64_t id,
+                                       uint64_t seed, uint64_t seed2,
+                                       int64_t blocks, Stream *stream) {
+  uint64_t *position = instance->streams.find(id, instance->allocator);
+  if (!position) {
+    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+    return;
+  }
+  *stream = seed || seed2 ? Stream{seed, *position, seed2}
+                          : Stream{firn_rt_seed(instance), *position, id};
+  *position += blocks;
+}
+
+/// Box-Muller pairs, of which values beyond two deviations are dropped. Each
+/// block's worth of results draws from a stretch of the stream of its own.
+template <typename T>
+static void truncatedNormal(firn_instance *instance, const Stream &stream,
+                            int64_t count, T *output) {
+  constexpr int64_t GroupSize = 16 / sizeof(T), WordsPerResult = 256;
+  auto fill = [&](int64_t begin, int64_t end) {
+    for (int64_t group = begin; group < end; ++group) {
+      Words words(stream, group * GroupSize * WordsPerResult / 4);
+      int64_t at = group * GroupSize;
+      int64_t last = at + GroupSize < count ? at + GroupSize : count;
+      while (at < last) {
+        T u = __builtin_elementwise_max(words.takeUniform<T>(), T(1e-7));
+        T radius =
+            __builtin_elementwise_sqrt(-2 * __builtin_elementwise_log(u));
+        T angle = T(2 * M_PI * words.takeUniform<T>());
+        T pair[] = {radius * __builtin_elementwise_sin(angle),
+                    radius * __builtin_elementwise_cos(angle)};
+        for (T x : pair)
+          if (at < last && x > -2 && x < 2)
+            output[at++] = x;
+      }
+    }
+  };
+  parallelFor(instance, (count + GroupSize - 1) / GroupSize, count * 50, fill);
+}
+
+extern "C" void firn_rt_truncated_normal_float32(firn_instance *instance,
+                                                 const char *,
+                                                 const Stream *stream,
+                                                 int64_t count, float *output) {
+  truncatedNormal(instance, *stream, count, output);
+}
+
+extern "C" void firn_rt_truncated_normal_float64(firn_instance *instance,
+                                                 const char *,
+                                                 const Stream *stream,
+                                                 int64_t count,
+                                                 double *output) {
+  truncatedNormal(instance, *stream, count, output);
+}
+
+/// Fisher and Yates's shuffle of [0, count), which takes count - 1 words.
+extern "C" void firn_rt_random_permutation(firn_instance *, const char *,
+                                           const Stream *stream, int64_t count,
+                                           int32_t *order) {
+  for (int32_t i = 0; i < count; ++i)
+    order[i] = i;
+  Words words(*stream, 0);
+  for (int64_t i = 0; i + 1 < count; ++i) {
+    int32_t &chosen = order[i + words.take() % uint32_t(count - i)];
+    int32_t held = order[i];
+    order[i] = chosen;
+    chosen = held;
+  }
+}
+
+/// Finds the class that each of a row's `draws` falls in, where the classes
+/// share [0, 1) in proportion to the row's `weights`.
+extern "C" void firn_rt_choose_classes(firn_instance *instance,
+                                       const char *node, int64_t rows,
+                                       int64_t classes, int64_t samples,
+                                       const double *weights,
+                                       const double *draws, int64_t *chosen) {
+  auto chooseInRow = [&](int64_t row, double *sums) {
+    double total = 0;
+    for (int64_t j = 0; j < classes; ++j)
+      sums[j] = total += weights[row * classes + j];
+    for (int64_t i = row * samples; i < (row + 1) * samples; ++i) {
+      double target = draws[i] * total;
+      int64_t first = 0;
+      for (int64_t left = classes; left > 1; left -= left / 2)
+        first += sums[first + left / 2 - 1] <= target ? left / 2 : 0;
+      chosen[i] = first + (sums[first] <= target);
+    }
+  };
+  if (classes)
+    parallelForWithWorkspace<double>(instance, node, rows,
+                                     rows * (3 * classes + 30 * samples),
+                                     classes, chooseInRow);
+}
