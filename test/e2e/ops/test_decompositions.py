@@ -1,0 +1,103 @@
+"""Factors, inverses, solutions and determinants of matrices."""
+
+import numpy as np
+import pytest
+import tensorflow.compat.v1 as tf
+
+from harness import normal
+
+ops = tf.raw_ops
+both_widths = pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-11)]
+)
+
+# Around the leaves, the vectors and the blocks of the recursion.
+ORDERS = [0, 1, 2, 8, 9, 16, 33, 70, 530]
+
+
+def well_conditioned(count, n, dtype=np.float32):
+    """With singular values from 1/2 to 2, and no preferred pivots."""
+    q = np.linalg.qr(normal(count, n, n, dtype=np.float64))[0]
+    return (q * 2 ** np.linspace(-1, 1, n)).astype(dtype)
+
+
+def systems(dtype):
+    sizes = [(3, 5, 2), (0, 4, 1), (2, 4, 0), (40, 20, 1)]
+    sizes += [(2, n, 19) for n in ORDERS]
+    return [
+        (well_conditioned(count, n, dtype), normal(count, n, columns, dtype=dtype))
+        for count, n, columns in sizes
+    ]
+
+
+@both_widths
+def test_elimination(check, dtype, tolerance):
+    def graph(a, b):
+        return [
+            *(tf.linalg.inv(a), tf.linalg.inv(a, adjoint=True)),
+            *(tf.linalg.solve(a, b), tf.linalg.solve(a, b, adjoint=True)),
+            *(tf.linalg.det(a), *tf.linalg.slogdet(a)),
+        ]
+
+    first, *more = systems(dtype)
+    check(graph, *first, more_calls=more, tolerance=tolerance, threads=(1, 2))
+
+
+@both_widths
+def test_triangles(check, dtype, tolerance):
+    def graph(a, b):
+        return [
+            tf.linalg.cholesky(a),
+            *(
+                tf.linalg.triangular_solve(a, b, lower, adjoint)
+                for lower in (True, False)
+                for adjoint in (False, True)
+            ),
+        ]
+
+    # The triangles differ, so reading the wrong one shows.
+    first, *more = [
+        (a @ a.swapaxes(1, 2) + np.triu(a, 1) / 4, b) for a, b in systems(dtype)
+    ]
+    check(graph, *first, more_calls=more, tolerance=tolerance, threads=(1, 2))
+
+
+def test_triangular_solve_broadcasts(check):
+    a = normal(3, 1, 4, 4) + 5 * np.eye(4, dtype=np.float32)
+    more = [(a[:1], normal(1, 4, 2)), (a.reshape(1, 3, 4, 4), normal(1, 4, 1))]
+    check(tf.linalg.triangular_solve, a, normal(2, 4, 3), more_calls=more)
+
+
+def test_half_precision_inverse(check):
+    check(tf.linalg.inv, well_conditioned(2, 4, np.float16), tolerance=1e-2)
+
+
+def test_determinants_of_degenerate_matrices(check):
+    a = np.float32(
+        [
+            [[1, 2], [2, 4]],
+            [[0, 0], [0, 0]],
+            [[np.nan, 2], [2, 4]],
+            [[np.inf, 2], [2, 4]],
+        ]
+    )
+    check(lambda a: [tf.linalg.det(a), tf.linalg.slogdet(a)[1]], a)
+
+
+def test_indefinite_matrix_has_a_factor_of_nans(check):
+    # TensorFlow leaves the upper triangle of such a factor unwritten.
+    a = np.float32([[[1, 2], [2, 1]], [[4, 0], [0, 4]], [[1, 0], [0, 0]]])
+    check(lambda a: tf.linalg.band_part(tf.linalg.cholesky(a), -1, 0), a)
+
+
+def test_singular_matrix(refused):
+    a = np.float32([np.eye(2), [[1, 2], [2, 4]]])
+    refused(tf.linalg.inv, a, mentions=["MatrixInverse", "matrix 1", "not invertible"])
+
+
+def test_matrix_that_is_not_square(refused):
+    refused(tf.linalg.det, normal(2, 3), dynamic=True, mentions="square")
+
+
+def test_right_side_of_another_height(refused):
+    refused(tf.linalg.solve, normal(3, 3), normal(4, 1), dynamic=True, mentions="rows")
