@@ -8,3 +8,16 @@ firn_library(FirnLower
   ${rules}
   LINK FirnBuilder
   DEPENDS FirnPassesIncGen)
+
+firn_library(FirnPasses
+  VerifyStage.cpp
+  fusion/ExpandOps.cpp
+  fusion/Fuse.cpp
+  fusion/NormalizeLoops.cpp
+  fusion/OutlineKernels.cpp
+  memory/Arena.cpp
+  memory/PlanMemory.cpp
+  simplify/FoldPadding.cpp
+  simplify/FoldScales.cpp
+  LINK FirnBuilder FirnPlanDialect
+  DEPENDS FirnPassesIncGen)

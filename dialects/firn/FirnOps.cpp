@@ -21,6 +21,8 @@ void FirnDialect::initialize() {
 
 Type firn::getScalarType(Type type) {
   type = getElementTypeOrSelf(type);
+  if (isa<ComplexType>(type))
+    return IntegerType::get(type.getContext(), 8 * getElementBytes(type));
   if (auto integer = dyn_cast<IntegerType>(type))
     return IntegerType::get(type.getContext(), integer.getWidth());
   return type;

@@ -1,0 +1,27 @@
+// The plan dialect's ops.
+
+#ifndef FIRN_DIALECTS_PLAN_PLANOPS_H
+#define FIRN_DIALECTS_PLAN_PLANOPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialects/plan/PlanDialect.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/plan/PlanTypes.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/plan/PlanOps.h.inc"
+
+namespace firn::plan {
+
+/// Of every buffer but the caller's: a cache line, and the widest vector.
+constexpr int64_t bufferAlignment = 64;
+
+} // namespace firn::plan
+
+#endif

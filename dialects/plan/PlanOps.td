@@ -1,0 +1,148 @@
+// The plan dialect: what runs when, and where its bytes lie.
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Plan_Dialect : Dialect {
+  let name = "plan";
+  let cppNamespace = "::firn::plan";
+  let summary = "Kernel launches over the arena, the constants and the pool";
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Plan_Buffer : TypeDef<Plan_Dialect, "Buffer"> {
+  let mnemonic = "buffer";
+  let summary = "The bytes of a tensor, dense and row-major";
+}
+
+class Plan_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Plan_Dialect, mnemonic, traits>;
+
+def Plan_Count : ConfinedAttr<I64Attr, [IntNonNegative]>;
+
+def Plan_EntryOp : Plan_Op<"entry", [
+    Symbol, IsolatedFromAbove, NoRegionArguments, NoTerminator, SingleBlock]> {
+  let summary = "One function of the compiled model";
+  let description = [{
+    The body runs in order. Besides this dialect it holds scalar arithmetic and
+    `firn.check`. It ends early when a check, a kernel or an allocation fails.
+    `arena` is the number of bytes of the instance's arena that it uses.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$signature,
+                       StrArrayAttr:$input_names, StrArrayAttr:$output_names,
+                       Plan_Count:$arena);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $sym_name `inputs` $input_names `outputs` $output_names `arena` $arena
+    `:` $signature attr-dict-with-keyword $region
+  }];
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Places
+//===----------------------------------------------------------------------===//
+
+def Plan_InputOp : Plan_Op<"input", [Pure]> {
+  let summary = "The caller's buffer for an input";
+  let arguments = (ins Plan_Count:$number);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "$number attr-dict";
+}
+
+def Plan_InputSizeOp : Plan_Op<"input_size", [Pure]> {
+  let summary = "A run-time size of an input";
+  let arguments = (ins Plan_Count:$number, Plan_Count:$axis);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$number `axis` $axis attr-dict";
+}
+
+def Plan_OutputOp : Plan_Op<"output", [Pure]> {
+  let summary = "The caller's buffer for an output of static size";
+  let arguments = (ins Plan_Count:$number);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "$number attr-dict";
+}
+
+def Plan_ConstantOp : Plan_Op<"constant", [Pure]> {
+  let summary = "Read-only data, shared by all instances";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "attr-dict $value";
+}
+
+def Plan_ArenaOp : Plan_Op<"arena", [Pure]> {
+  let summary = "A slice of the instance's arena";
+  let arguments = (ins Plan_Count:$offset, Plan_Count:$bytes);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "`at` $offset `bytes` $bytes attr-dict";
+  let hasVerifier = 1;
+}
+
+def Plan_AllocOp : Plan_Op<"alloc", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "A buffer from the instance's pool, of `bytes` times each of `sizes`";
+  let description = [{
+    Fails the call, in the name of the node that it is located at, if the product
+    overflows or there is no memory. What is not freed lasts until the next call.
+  }];
+  let arguments = (ins Plan_Count:$bytes, Variadic<Index>:$sizes);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "$bytes `times` `[` $sizes `]` attr-dict";
+}
+
+def Plan_FreeOp : Plan_Op<"free", [MemoryEffects<[MemFree]>]> {
+  let summary = "Returns a buffer to the pool";
+  let arguments = (ins Plan_Buffer:$buffer);
+  let assemblyFormat = "$buffer attr-dict";
+}
+
+def Plan_PublishOp : Plan_Op<"publish"> {
+  let summary = "Hands the caller an output of run-time size, with those sizes";
+  let arguments = (ins Plan_Count:$number, Plan_Buffer:$buffer, Variadic<Index>:$sizes);
+  let assemblyFormat = "$buffer `sizes` `[` $sizes `]` `as` $number attr-dict";
+}
+
+//===----------------------------------------------------------------------===//
+// Work
+//===----------------------------------------------------------------------===//
+
+def Plan_LaunchOp : Plan_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel, which updates its first argument in place";
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Plan_Buffer:$destination,
+                       Variadic<AnyType>:$arguments, UnitAttr:$checked);
+  let assemblyFormat = [{
+    (`checked` $checked^)? $kernel `(` ($arguments^ `:` type($arguments))? `)`
+    `into` $destination attr-dict
+  }];
+}
+
+def Plan_CallOp : Plan_Op<"call"> {
+  let summary = "Calls a function of the runtime, as `firn.call` describes";
+  let arguments = (ins StrAttr:$function, StrAttr:$node, Variadic<AnyType>:$arguments);
+  let assemblyFormat = [{
+    $function `,` $node ` ` `(` ($arguments^ `:` type($arguments))? `)` attr-dict
+  }];
+}
+
+def Plan_CopyOp : Plan_Op<"copy"> {
+  let summary = "Copies bytes between buffers that do not overlap";
+  let arguments = (ins Plan_Buffer:$source, Plan_Buffer:$target, Index:$bytes);
+  let assemblyFormat = "$source `to` $target `bytes` $bytes attr-dict";
+}
+
+def Plan_ReadOp : Plan_Op<"read", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads one element, such as a size that a kernel has counted";
+  let arguments = (ins Plan_Buffer:$buffer, Index:$offset);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$buffer `[` $offset `]` attr-dict `:` type($result)";
+}
+
+def Plan_WriteOp : Plan_Op<"write"> {
+  let summary = "Writes the first elements of a buffer";
+  let arguments = (ins Plan_Buffer:$buffer, Variadic<AnyType>:$values);
+  let assemblyFormat = "`(` ($values^ `:` type($values))? `)` `to` $buffer attr-dict";
+}

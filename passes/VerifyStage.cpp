@@ -1,0 +1,98 @@
+// The contract of each stage: which ops its entries and kernels may hold. The
+// next stage relies on no more than this and the ops' own verifiers.
+
+#include "dialects/firn/Module.h"
+#include "dialects/plan/PlanOps.h"
+#include "dialects/tf/TFDialect.h"
+#include "passes/Passes.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace firn {
+#define GEN_PASS_DEF_VERIFYSTAGE
+#include "passes/Passes.h.inc"
+} // namespace firn
+
+using namespace mlir;
+using namespace firn;
+
+static bool isScalarArithmetic(Operation *op) {
+  return isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
+         llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>);
+}
+
+static bool isBodyOp(Operation *op) {
+  return isScalarArithmetic(op) ||
+         isa<LoadOp, StoreOp, CurrentOp, ReduceOp, YieldOp, CheckOp, scf::IfOp,
+             scf::YieldOp>(op);
+}
+
+/// What an entry holds from lowering until planning.
+static bool isEntryOp(Operation *op) {
+  if (auto dim = dyn_cast<tensor::DimOp>(op))
+    return isa<BlockArgument>(dim.getSource()) && dim.getConstantIndex();
+  return isScalarArithmetic(op) ||
+         isa<ConstantOp, ReshapeOp, CallOp, LoadOp, CheckOp, tensor::EmptyOp,
+             tensor::FromElementsOp, func::ReturnOp>(op);
+}
+
+static bool usesOffset(Operation *op) {
+  return !isa<LoadOp, StoreOp, CurrentOp>(op) ||
+         llvm::count_if(op->getOperandTypes(), llvm::IsaPred<IndexType>) == 1;
+}
+
+static bool fitsKernel(Operation *op) {
+  return isa<UpdateOp, func::ReturnOp>(op) ||
+         (getNest(op) && isBodyOp(op) && usesOffset(op));
+}
+
+static bool fitsTF(Operation *op) {
+  return isa<tf::TFDialect>(op->getDialect()) || isa<func::ReturnOp>(op);
+}
+
+static bool fitsFirn(Operation *op) {
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>))
+    return false;
+  if (getNest(op->getParentOp()))
+    return isBodyOp(op);
+  return isEntryOp(op) || isa<MapOp, UpdateOp, PadOp, ContractOp, ConvOp>(op);
+}
+
+static bool fitsKernels(Operation *op) {
+  return (isEntryOp(op) && usesOffset(op)) || isa<LaunchOp>(op);
+}
+
+static bool fitsPlan(Operation *op) {
+  return isa<plan::PlanDialect>(op->getDialect()) || isScalarArithmetic(op) ||
+         isa<CheckOp>(op);
+}
+
+namespace {
+struct VerifyStage : firn::impl::VerifyStageBase<VerifyStage> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    auto fitsEntry = llvm::StringSwitch<bool (*)(Operation *)>(stage)
+                         .Case("tf", fitsTF)
+                         .Case("firn", fitsFirn)
+                         .Case("kernels", fitsKernels)
+                         .Case("plan", fitsPlan)
+                         .Default(nullptr);
+    if (!fitsEntry) {
+      getOperation().emitError() << "there is no stage '" << stage << "'";
+      return signalPassFailure();
+    }
+    for (Operation &function : getOperation().getOps()) {
+      auto symbol = dyn_cast<SymbolOpInterface>(function);
+      auto fits = symbol && symbol.isPrivate() ? fitsKernel : fitsEntry;
+      function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+        if (op == &function || fits(op))
+          return WalkResult::advance();
+        op->emitOpError() << "breaks the contract of the stage '" << stage << "'";
+        signalPassFailure();
+        return WalkResult::skip();
+      });
+    }
+  }
+};
+} // namespace

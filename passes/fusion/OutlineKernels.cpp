@@ -1,0 +1,142 @@
+// Moves each loop nest into a kernel. Tensors, sizes and base offsets become
+// arguments, so that the layers of a deep or unrolled network share code.
+
+#include "dialects/firn/DeadCode.h"
+#include "dialects/firn/IndexAnalysis.h"
+#include "dialects/firn/Module.h"
+#include "passes/Passes.h"
+
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace firn {
+#define GEN_PASS_DEF_OUTLINEKERNELS
+#include "passes/Passes.h.inc"
+} // namespace firn
+
+using namespace mlir;
+using namespace firn;
+
+/// Where the accesses of a tensor start at a constant offset, as in one step of
+/// an unrolled loop, makes that offset a value from outside. Returns those.
+static DenseSet<Value> extractBaseOffsets(UpdateOp update) {
+  IndexAnalysis indices;
+  llvm::MapVector<Value, SmallVector<Operation *>> accesses;
+  update.walk([&](Operation *op) {
+    if (isa<LoadOp, StoreOp, CurrentOp>(op))
+      accesses[isa<LoadOp>(op) ? op->getOperand(0) : update].push_back(op);
+  });
+
+  DenseSet<Value> bases;
+  for (auto &[tensor, ops] : accesses) {
+    int64_t least = std::numeric_limits<int64_t>::max();
+    for (Operation *op : ops)
+      least = std::min(least, indices.getOffset(op).getConstantTerm());
+    if (least <= 0)
+      continue;
+    ImplicitLocOpBuilder builder(update.getLoc(), update);
+    Value base = arith::ConstantIndexOp::create(builder, least);
+    bases.insert(base);
+    Index shift = Index(indices.addSymbol(base, {})) - least;
+    for (Operation *op : ops) {
+      builder.setInsertionPoint(op);
+      op->getOpOperands().back().set(
+          emitIndex(builder, indices.getOffset(op) + shift));
+    }
+  }
+  return bases;
+}
+
+/// The values that the kernel takes, its destination first.
+static SmallVector<Value> captureOperands(UpdateOp update) {
+  DenseSet<Value> bases = extractBaseOffsets(update);
+  eraseDeadCode(update.getBlock());
+  SetVector<Value> captured(llvm::from_range, update.getDynamicExtents());
+  getUsedValuesDefinedAbove(update.getRegion(), captured);
+
+  SmallVector<Value> operands{update.getDestination()};
+  OpBuilder builder = OpBuilder::atBlockBegin(&update.getBlock());
+  for (Value value : captured) {
+    auto literal = value.getDefiningOp<arith::ConstantOp>();
+    if (literal && !bases.contains(value) &&
+        !llvm::is_contained(update.getDynamicExtents(), value))
+      replaceAllUsesInRegionWith(value, builder.clone(*literal)->getResult(0),
+                                 update.getRegion());
+    else
+      operands.push_back(value);
+  }
+  return operands;
+}
+
+static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update, ValueRange operands) {
+  ImplicitLocOpBuilder builder(update.getLoc(), update.getContext());
+  auto kernel = func::FuncOp::create(
+      builder, "kernel",
+      builder.getFunctionType(operands.getTypes(), update.getType()));
+  kernel.setPrivate();
+  builder.setInsertionPointToStart(kernel.addEntryBlock());
+  IRMapping mapping;
+  mapping.map(operands.drop_front(), kernel.getArguments().drop_front());
+  Operation *copy = builder.clone(*update, mapping);
+  copy->setOperand(0, kernel.getArgument(0));
+  func::ReturnOp::create(builder, copy->getResults());
+  return kernel;
+}
+
+static llvm::hash_code hashStructure(func::FuncOp kernel) {
+  llvm::hash_code hash = hash_value(kernel.getFunctionType());
+  kernel.getBody().walk([&](Operation *op) {
+    hash = llvm::hash_combine(
+        hash, OperationEquivalence::computeHash(
+                  op, OperationEquivalence::ignoreHashValue,
+                  OperationEquivalence::ignoreHashValue,
+                  OperationEquivalence::IgnoreLocations));
+  });
+  return hash;
+}
+
+namespace {
+class Outliner {
+public:
+  explicit Outliner(ModuleOp module) : symbols(module) {}
+
+  void outline(UpdateOp update) {
+    SmallVector<Value> operands = captureOperands(update);
+    func::FuncOp kernel = share(makeKernel(update, operands));
+    ImplicitLocOpBuilder builder(update.getLoc(), update);
+    update.replaceAllUsesWith(
+        LaunchOp::create(builder, kernel.getSymName(), operands[0],
+                         ArrayRef(operands).drop_front(), holds<CheckOp>(update))
+            .getResult());
+    update.erase();
+  }
+
+private:
+  func::FuncOp share(OwningOpRef<func::FuncOp> kernel) {
+    SmallVector<func::FuncOp, 1> &similar = kernels[hashStructure(*kernel)];
+    for (func::FuncOp other : similar)
+      if (OperationEquivalence::isRegionEquivalentTo(
+              &other.getBody(), &kernel->getBody(),
+              OperationEquivalence::IgnoreLocations))
+        return other;
+    kernel->setSymName("kernel" + std::to_string(count++));
+    symbols.insert(*kernel);
+    return similar.emplace_back(kernel.release());
+  }
+
+  SymbolTable symbols;
+  DenseMap<llvm::hash_code, SmallVector<func::FuncOp, 1>> kernels;
+  unsigned count = 0;
+};
+
+struct OutlineKernels : firn::impl::OutlineKernelsBase<OutlineKernels> {
+  void runOnOperation() override {
+    Outliner outliner(getOperation());
+    for (func::FuncOp entry : getEntries(getOperation())) {
+      for (UpdateOp update : llvm::make_early_inc_range(entry.getOps<UpdateOp>()))
+        outliner.outline(update);
+      eraseDeadCode(entry.front());
+    }
+  }
+};
+} // namespace
