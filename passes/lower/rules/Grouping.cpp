@@ -3,23 +3,20 @@
 #include "passes/lower/rules/Grouping.h"
 
 #include "passes/lower/RuleTable.h"
-#include "passes/lower/rules/Accumulators.h"
 
 using namespace firn;
 
 Tensor Grouping::reduce(Reduction kind, Indices slice, const Scalar &initial,
                         Element term) const {
-  DType wide = getAccumulatorType(initial.getType());
-  Tensor totals = update(
-      splat(checkShape(join({count, slice})), convert(initial, wide)),
-      join({rows, slice}), /*ordered=*/0, [&](Indices at, Destination &out) {
+  return update(
+      splat(checkShape(join({count, slice})), initial), join({rows, slice}),
+      /*ordered=*/0, [&](Indices at, Destination &out) {
         Shape place = replaceAt(at, 0, groupOf(at[0]));
         out.onlyIf(inRange(place[0], count), [&] {
-          out.store(place,
-                    combine(kind, out.current(place), convert(term(at), wide)));
+          out.store(place, combine(kind, out.current(place),
+                                   convert(term(at), initial.getType())));
         });
       });
-  return convert(totals, initial.getType());
 }
 
 Tensor Grouping::getSizes(DType type) const {

@@ -10,7 +10,8 @@ namespace firn {
 /// Puts each of `rows` rows in one of `count` groups.
 struct Grouping {
   /// Combines, in order, the elements `term({row, within...})` of each group's
-  /// rows with `initial`. The result has the shape [count, slice...].
+  /// rows with `initial`, in its dtype. The result has the shape [count,
+  /// slice...].
   Tensor reduce(Reduction kind, Indices slice, const Scalar &initial,
                 Element term) const;
   /// How many rows each group has.

@@ -111,7 +111,8 @@ static Tensor unravelIndex(Node &node) {
 void addIndexingRules(RuleTable &rules) {
   rules.add("Gather", "Tparams, Tindices -> Tparams", gather);
   rules.add("GatherV2", "Tparams, Tindices, Taxis -> Tparams", gatherV2)
-      .limit("The axis must be known at compile time.");
+      .limit("The axis must be known at compile time. Indices are checked even "
+             "if the result is empty.");
   rules.add("GatherNd", "Tparams, Tindices -> Tparams", gatherNd)
       .limit("The last size of the indices must be known at compile time.");
   rules.add("OneHot", "TI=int64, int32, T, T -> T", oneHot);

@@ -36,10 +36,10 @@ template <Reduction Kind> static Tensor cumulative(Node &node) {
 }
 
 static Tensor cumulativeLogsumexp(Node &node) {
-  constexpr double logOfZero = -std::numeric_limits<double>::infinity();
-  return scanNode(node, logOfZero, [&](const Scalar &a, const Scalar &b) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  return scanNode(node, -infinity, [&](const Scalar &a, const Scalar &b) {
     Scalar high = max(a, b);
-    return select(equal(high, logOfZero), high,
+    return select(equal(abs(high), infinity), high,
                   high + log1p(exp(min(a, b) - high)));
   });
 }

@@ -14,11 +14,9 @@ static Scalar add(const Scalar &old, const Scalar &x) {
 }
 
 /// Indices may repeat, so the updates are applied in order.
-static Tensor scatterInto(Node &node, const Tensor &target, Tensor indices,
-                          const Tensor &updates, Combiner combiner) {
-  // The elements of a vector are one coordinate each.
-  if (indices.getRank() == 1)
-    indices = reshape(indices, {indices.getCount(), 1});
+static Tensor scatterInto(Node &node, const Tensor &target,
+                          const Tensor &indices, const Tensor &updates,
+                          Combiner combiner) {
   Coordinates::Policy policy = Coordinates::getPolicy(node);
   Coordinates coordinates(indices, target.getShape(), policy);
   Indices list = coordinates.getListShape();
@@ -39,7 +37,7 @@ static Tensor scatterNd(Node &node) {
   Tensor updates = node.inputOfRankAtLeast(1, 1);
   Shape shape = checkShape(getIndices(node.input(2, 1), "the shape"));
   return scatterInto(node, splat(shape, Scalar(0).as(updates.getType())),
-                     node.inputOfRankAtLeast(0, 1), updates, add);
+                     node.inputOfRankAtLeast(0, 2), updates, add);
 }
 
 /// Later indices win. Rows that no index names are zeros.
@@ -93,7 +91,7 @@ void addScattersRules(RuleTable &rules) {
         .add(op, "T, Tindices, T -> T",
              [combiner](Node &node) {
                return scatterInto(node, node.inputOfRankAtLeast(0, 1),
-                                  node.inputOfRankAtLeast(1, 1), node.input(2),
+                                  node.inputOfRankAtLeast(1, 2), node.input(2),
                                   combiner);
              })
         .limit(depthLimit);
@@ -103,8 +101,13 @@ void addScattersRules(RuleTable &rules) {
   addScatter("TensorScatterAdd", add);
   addScatter("ScatterNdNonAliasingAdd", add);
   addScatter("TensorScatterSub", operator-);
-  addScatter("TensorScatterMin", min);
-  addScatter("TensorScatterMax", max);
+  // An update of NaN changes nothing.
+  addScatter("TensorScatterMin", [](const Scalar &old, const Scalar &x) {
+    return select(x < old, x, old);
+  });
+  addScatter("TensorScatterMax", [](const Scalar &old, const Scalar &x) {
+    return select(x > old, x, old);
+  });
 
   rules.add("DynamicStitch", "N*int32, N*T -> T", dynamicStitch);
   rules.add("ParallelDynamicStitch", "N*int32, N*T -> T", dynamicStitch);

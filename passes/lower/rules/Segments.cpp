@@ -138,12 +138,15 @@ template <Divisor By> static Tensors sparseSegmentGrad(Node &node) {
   Index count = getSizeArgument(node.input(3, 0), "the number of rows");
   checkIndices(indices, count, "index");
   CheckedIndices segment(ids, gradient.getSize(0), "segment id");
-  Tensor shares = divide(gradient, groupBy(ids, gradient.getSize(0)), By);
+  Tensor shares =
+      divide(convert(gradient, getAccumulatorType(gradient.getType())),
+             groupBy(ids, gradient.getSize(0)), By);
   auto sum = [&](const Grouping &rows) {
-    return rows.reduce(Reduction::Sum, removeAt(shares.getShape(), 0),
-                       Scalar(0).as(shares.getType()), [&](Indices at) {
-                         return shares(replaceAt(at, 0, segment(at[0])));
-                       });
+    Tensor sums = rows.reduce(Reduction::Sum, removeAt(shares.getShape(), 0),
+                              Scalar(0).as(shares.getType()), [&](Indices at) {
+                                return shares(replaceAt(at, 0, segment(at[0])));
+                              });
+    return convert(sums, gradient.getType());
   };
   if (node.getNumOutputs() == 1)
     return {sum(groupBy(indices, count))};

@@ -1,6 +1,7 @@
 // Sparse tensors: a matrix of coordinates, a vector of values and a shape.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/Grouping.h"
 
@@ -175,12 +176,14 @@ static Tensor sparseTensorDenseMatMul(Node &node) {
   Grouping rows{count, sizes[adjointA], [&](const Index &entry) {
                   return coordinates(entry)[adjointA];
                 }};
-  return rows.reduce(Reduction::Sum, dense.getSize(1),
-                     Scalar(0).as(dense.getType()), [&](Indices at) {
-                       Scalar value = values(at[0]);
-                       return (adjointA ? conj(value) : value) *
-                              dense(coordinates(at[0])[!adjointA], at[1]);
-                     });
+  DType wide = getAccumulatorType(dense.getType());
+  Tensor sums = rows.reduce(
+      Reduction::Sum, dense.getSize(1), Scalar(0).as(wide), [&](Indices at) {
+        Scalar value = values(at[0]);
+        return (adjointA ? conj(value) : value) *
+               dense(coordinates(at[0])[!adjointA], at[1]);
+      });
+  return convert(sums, dense.getType());
 }
 
 void addSparseRules(RuleTable &rules) {
