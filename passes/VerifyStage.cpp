@@ -88,7 +88,8 @@ struct VerifyStage : firn::impl::VerifyStageBase<VerifyStage> {
       function.walk<WalkOrder::PreOrder>([&](Operation *op) {
         if (op == &function || fits(op))
           return WalkResult::advance();
-        op->emitOpError() << "breaks the contract of the stage '" << stage << "'";
+        op->emitOpError() << "breaks the contract of the stage '" << stage
+                          << "'";
         signalPassFailure();
         return WalkResult::skip();
       });

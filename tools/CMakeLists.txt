@@ -1,2 +1,3 @@
 add_subdirectory(firn)
+add_subdirectory(firn-opt)
 add_subdirectory(firn-translate)

@@ -1,0 +1,21 @@
+firn_tablegen(FirnCPUPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name CPU")
+
+firn_library(FirnCPU
+  Arithmetic.cpp
+  CodeBuilder.cpp
+  CostModel.cpp
+  FoldConstants.cpp
+  GenerateCode.cpp
+  KernelAnalysis.cpp
+  KernelEmitter.cpp
+  MachineCode.cpp
+  MemoryAccess.cpp
+  PackWeights.cpp
+  ReductionEmitter.cpp
+  Schedule.cpp
+  Target.cpp
+  TileEmitter.cpp
+  VectorMath.cpp
+  Weights.cpp
+  LINK FirnBuilder FirnPlanDialect
+  DEPENDS FirnCPUPassesIncGen)

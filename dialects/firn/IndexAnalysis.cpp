@@ -206,6 +206,8 @@ Index IndexAnalysis::getOffset(Operation *access) {
 namespace {
 struct IndexEmitter {
   Value emitConstant(int64_t value) {
+    if (type.isIndex())
+      return arith::ConstantIndexOp::create(builder, value);
     return createScalarOrSplatConstant(builder, builder.getLoc(), type,
                                        APInt(64, value, /*isSigned=*/true));
   }

@@ -53,6 +53,7 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   };
   if (!kernel ||
       !llvm::all_of_zip(kernel.getArgumentTypes(), getOperandTypes(), fits))
-    return emitOpError("must name a kernel, and have the operands that it takes");
+    return emitOpError(
+        "must name a kernel, and have the operands that it takes");
   return success();
 }

@@ -23,7 +23,8 @@ static Tensor expand(ContractOp op) {
   Shape extents;
   for (auto [letter, size] : llvm::zip((equation.lhs + equation.rhs).str(),
                                        join({lhs.getShape(), rhs.getShape()})))
-    if (!equation.result.contains(letter) && !StringRef(summed).contains(letter)) {
+    if (!equation.result.contains(letter) &&
+        !StringRef(summed).contains(letter)) {
       summed += letter;
       extents.push_back(size);
     }
@@ -33,8 +34,9 @@ static Tensor expand(ContractOp op) {
     return asContraction(reduce(Reduction::Sum, extents, [&](Indices inner) {
       Shape indices = join({outer, inner});
       auto pick = [&](StringRef operand) {
-        return llvm::map_to_vector(
-            operand, [&](char letter) { return indices[letters.find(letter)]; });
+        return llvm::map_to_vector(operand, [&](char letter) {
+          return indices[letters.find(letter)];
+        });
       };
       Scalar left = lhs(pick(equation.lhs));
       return left * rhs(pick(equation.rhs));
@@ -51,7 +53,9 @@ static Tensor expand(ConvOp op) {
        llvm::enumerate(op.getStrides(), op.getDilations()))
     windows.push_back({filter.getShape()[axis], stride, dilation,
                        padding[2 * axis], padding[2 * axis + 1]});
-  auto spatial = [](Indices indices) { return indices.drop_front().drop_back(); };
+  auto spatial = [](Indices indices) {
+    return indices.drop_front().drop_back();
+  };
   Index channels = filter.getSize(-2);
   Index featuresOfGroup = floorDiv(filter.getSize(-1), op.getGroups());
 
@@ -59,10 +63,12 @@ static Tensor expand(ConvOp op) {
     Index feature = at.back();
     Index group = op.getGroups() == 1 ? 0 : floorDiv(feature, featuresOfGroup);
     auto sumChannels = [&](Indices taps, Indices sources) {
-      return asContraction(reduce(Reduction::Sum, channels, [&](Indices channel) {
-        Scalar left = input(join({at[0], sources, group * channels + channel[0]}));
-        return left * filter(join({taps, channel, feature}));
-      }));
+      return asContraction(
+          reduce(Reduction::Sum, channels, [&](Indices channel) {
+            Scalar left =
+                input(join({at[0], sources, group * channels + channel[0]}));
+            return left * filter(join({taps, channel, feature}));
+          }));
     };
     return asContraction(reduceWindow(Reduction::Sum, windows, spatial(at),
                                       spatial(input.getShape()), sumChannels));

@@ -93,7 +93,8 @@ private:
 } // namespace
 
 /// Returns whether loads in bodies are the only uses.
-bool Fuser::findSites(Value tensor, MapOp producer, SmallVectorImpl<Site> &sites) {
+bool Fuser::findSites(Value tensor, MapOp producer,
+                      SmallVectorImpl<Site> &sites) {
   bool onlyLoads = true;
   for (Operation *user : tensor.getUsers()) {
     auto load = dyn_cast<LoadOp>(user);
@@ -145,7 +146,8 @@ Operation *Fuser::findPlace(ArrayRef<Site> sites) {
     Operation *place = site.load;
     auto usesBlock = [&](const Index &index) {
       return index.anyAtom([&](const Atom &atom) {
-        return atom.value && Value(atom.value).getParentBlock() == place->getBlock();
+        return atom.value &&
+               Value(atom.value).getParentBlock() == place->getBlock();
       });
     };
     while (isa<ReduceOp>(place->getParentOp()) &&
@@ -154,7 +156,8 @@ Operation *Fuser::findPlace(ArrayRef<Site> sites) {
 
     if (best && !best->getBlock()->findAncestorOpInBlock(*place))
       std::swap(best, place);
-    Operation *peer = best ? best->getBlock()->findAncestorOpInBlock(*place) : place;
+    Operation *peer =
+        best ? best->getBlock()->findAncestorOpInBlock(*place) : place;
     if (!peer)
       return nullptr;
     best = best && best->isBeforeInBlock(peer) ? best : peer;
@@ -164,12 +167,14 @@ Operation *Fuser::findPlace(ArrayRef<Site> sites) {
 
 /// The loops for each of whose points the code at `place` runs. Directly in a
 /// body, it is hoisted out of the inner loops that it does not depend on.
-SmallVector<const Atom *> Fuser::getEnclosingLoops(Operation *place, Indices at) {
+SmallVector<const Atom *> Fuser::getEnclosingLoops(Operation *place,
+                                                   Indices at) {
   SmallVector<const Atom *> loops;
   for (auto parent = place->getParentOfType<LoopsOp>(); parent;
        parent = parent->getParentOfType<LoopsOp>())
     llvm::append_range(loops, indices.getLoops(parent));
-  llvm::erase_if(loops, [](const Atom *loop) { return loop->getExtent() == 1; });
+  llvm::erase_if(loops,
+                 [](const Atom *loop) { return loop->getExtent() == 1; });
   auto isNeeded = [&](const Atom *loop) {
     return llvm::any_of(at, [&](const Index &index) {
       return index.anyAtom([&](const Atom &atom) {
@@ -189,7 +194,8 @@ SmallVector<const Atom *> Fuser::getEnclosingLoops(Operation *place, Indices at)
 /// the contraction's columns.
 bool Fuser::suitsContraction(LoopsOp consumer, const Index &offset) {
   auto update = dyn_cast<UpdateOp>(*consumer);
-  if (getContents(consumer).reduces || (update && !update.getOrdered().empty()) ||
+  if (getContents(consumer).reduces ||
+      (update && !update.getOrdered().empty()) ||
       offset.anyAtom([](const Atom &atom) {
         return atom.kind == Atom::Symbol &&
                getNest(Value(atom.value).getParentBlock()->getParentOp());
@@ -217,9 +223,11 @@ static bool dividesALoopUnevenly(const Index &index) {
 bool Fuser::canFuse(MapOp producer, Operation *place, Indices at) {
   LoopsOp consumer = getNest(place);
   const Contents &inner = getContents(producer), &outer = getContents(consumer);
-  int64_t limit = inner.contracts || outer.contracts ? maxOpsWithContraction : maxOps;
+  int64_t limit =
+      inner.contracts || outer.contracts ? maxOpsWithContraction : maxOps;
   if (inner.ops + outer.ops > limit || inner.loads + outer.loads > maxLoads ||
-      constants.contains(producer) != constants.contains(consumer->getResult(0)) ||
+      constants.contains(producer) !=
+          constants.contains(consumer->getResult(0)) ||
       llvm::any_of(at, dividesALoopUnevenly))
     return false;
 
@@ -245,15 +253,13 @@ bool Fuser::canFuse(MapOp producer, Operation *place, Indices at) {
 
   bool alwaysRuns = place->getParentOp() == consumer;
   // TensorFlow checks every element, whether it is used or not.
-  if (inner.checks &&
-      !(alwaysRuns && isOneToOne && points == product(shape) &&
-        points == product(indices.getExtents(consumer))))
+  if (inner.checks && !(alwaysRuns && isOneToOne && points == product(shape) &&
+                        points == product(indices.getExtents(consumer))))
     return false;
   if (inner.reduces && (!alwaysRuns || outer.contracts))
     return false;
-  return !inner.contracts ||
-         (points == product(indices.getExtents(consumer)) &&
-          suitsContraction(consumer, linearize(at, shape)));
+  return !inner.contracts || (points == product(indices.getExtents(consumer)) &&
+                              suitsContraction(consumer, linearize(at, shape)));
 }
 
 void Fuser::replace(MapOp producer, Operation *place, ArrayRef<Site> sites) {
@@ -306,7 +312,8 @@ struct Fuse : firn::impl::FuseBase<Fuse> {
     Block &body = getOperation().front();
     {
       Fuser fuser(body);
-      for (MapOp producer : llvm::reverse(llvm::to_vector(body.getOps<MapOp>())))
+      SmallVector<MapOp> maps(body.getOps<MapOp>());
+      for (MapOp producer : llvm::reverse(maps))
         fuser.fuse(producer);
     }
     eraseDeadCode(body);

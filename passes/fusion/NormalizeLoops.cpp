@@ -61,7 +61,8 @@ private:
 
 } // namespace
 
-Normalizer::Normalizer(LoopsOp nest) : nest(nest), builder(nest.getLoc(), nest) {
+Normalizer::Normalizer(LoopsOp nest)
+    : nest(nest), builder(nest.getLoc(), nest) {
   nest->walk<WalkOrder::PreOrder>([&](Operation *op) { collect(op); });
   dropSingleLoops();
   while (splitOne())
@@ -76,7 +77,8 @@ void Normalizer::collect(Operation *op) {
     auto update = dyn_cast<UpdateOp>(op);
     SmallVector<Loop, 4> &list = loops[op];
     for (auto [number, atom] : llvm::enumerate(indices.getLoops(loopsOp)))
-      list.push_back({atom, atom->getExtent(), update && update.isOrdered(number)});
+      list.push_back(
+          {atom, atom->getExtent(), update && update.isOrdered(number)});
   } else if (isa<LoadOp, StoreOp, CurrentOp>(op)) {
     uses[op] = indices.getOffset(op);
   } else if (isa<YieldOp>(op) && isa<MapOp>(op->getParentOp())) {
@@ -143,8 +145,9 @@ bool Normalizer::mergeOne() {
         return index.substitute(runOn) == index;
       };
       auto extentsAgree = [&](const auto &entry) {
-        return llvm::all_of(entry.second,
-                            [&](const Loop &loop) { return agrees(loop.extent); });
+        return llvm::all_of(entry.second, [&](const Loop &loop) {
+          return agrees(loop.extent);
+        });
       };
       if (outer.ordered != inner.ordered ||
           !llvm::all_of(llvm::make_second_range(uses), agrees) ||
@@ -164,23 +167,26 @@ bool Normalizer::mergeOne() {
 //===----------------------------------------------------------------------===//
 
 Value Normalizer::emit(const Index &index) {
-  return emitIndex(builder, index, builder.getIndexType(), [&](const Atom &atom) {
-    if (atom.kind == Atom::Loop)
-      return loopValues.at(&atom);
-    return atom.value ? mapping.lookupOrDefault(atom.value) : Value();
-  });
+  return emitIndex(
+      builder, index, builder.getIndexType(), [&](const Atom &atom) {
+        if (atom.kind == Atom::Loop)
+          return loopValues.at(&atom);
+        return atom.value ? mapping.lookupOrDefault(atom.value) : Value();
+      });
 }
 
 MixedIndices Normalizer::emitExtents(Operation *op) {
-  return {llvm::map_to_vector(loops[op], [](Loop &loop) { return loop.extent; }),
-          [&](const Index &extent) { return emit(extent); }};
+  return {
+      llvm::map_to_vector(loops[op], [](Loop &loop) { return loop.extent; }),
+      [&](const Index &extent) { return emit(extent); }};
 }
 
 void Normalizer::buildBody(LoopsOp from, LoopsOp to) {
   OpBuilder::InsertionGuard guard(builder);
   Block *body = builder.createBlock(&to->getRegion(0));
   for (const Loop &loop : loops[from])
-    loopValues[loop.atom] = body->addArgument(builder.getIndexType(), to.getLoc());
+    loopValues[loop.atom] =
+        body->addArgument(builder.getIndexType(), to.getLoc());
   buildBlock(from.getBlock());
 }
 
@@ -215,9 +221,11 @@ void Normalizer::buildOp(Operation &op) {
     return buildBody(reduce, copy);
   }
 
-  SmallVector<Value> operands = llvm::map_to_vector(op.getOperands(), [&](Value x) {
-    return x.getType().isIndex() ? emit(uses[x]) : mapping.lookupOrDefault(x);
-  });
+  SmallVector<Value> operands =
+      llvm::map_to_vector(op.getOperands(), [&](Value x) {
+        return x.getType().isIndex() ? emit(uses[x])
+                                     : mapping.lookupOrDefault(x);
+      });
   Operation *copy = builder.cloneWithoutRegions(op, mapping);
   copy->setOperands(operands);
   for (auto [from, to] : llvm::zip(op.getRegions(), copy->getRegions()))

@@ -68,7 +68,8 @@ static SmallVector<Value> captureOperands(UpdateOp update) {
   return operands;
 }
 
-static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update, ValueRange operands) {
+static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update,
+                                            ValueRange operands) {
   ImplicitLocOpBuilder builder(update.getLoc(), update.getContext());
   auto kernel = func::FuncOp::create(
       builder, "kernel",
@@ -86,11 +87,11 @@ static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update, ValueRange operands
 static llvm::hash_code hashStructure(func::FuncOp kernel) {
   llvm::hash_code hash = hash_value(kernel.getFunctionType());
   kernel.getBody().walk([&](Operation *op) {
-    hash = llvm::hash_combine(
-        hash, OperationEquivalence::computeHash(
-                  op, OperationEquivalence::ignoreHashValue,
-                  OperationEquivalence::ignoreHashValue,
-                  OperationEquivalence::IgnoreLocations));
+    hash =
+        llvm::hash_combine(hash, OperationEquivalence::computeHash(
+                                     op, OperationEquivalence::ignoreHashValue,
+                                     OperationEquivalence::ignoreHashValue,
+                                     OperationEquivalence::IgnoreLocations));
   });
   return hash;
 }
@@ -104,10 +105,11 @@ public:
     SmallVector<Value> operands = captureOperands(update);
     func::FuncOp kernel = share(makeKernel(update, operands));
     ImplicitLocOpBuilder builder(update.getLoc(), update);
-    update.replaceAllUsesWith(
-        LaunchOp::create(builder, kernel.getSymName(), operands[0],
-                         ArrayRef(operands).drop_front(), holds<CheckOp>(update))
-            .getResult());
+    update.replaceAllUsesWith(LaunchOp::create(builder, kernel.getSymName(),
+                                               operands[0],
+                                               ArrayRef(operands).drop_front(),
+                                               holds<CheckOp>(update))
+                                  .getResult());
     update.erase();
   }
 
@@ -133,7 +135,8 @@ struct OutlineKernels : firn::impl::OutlineKernelsBase<OutlineKernels> {
   void runOnOperation() override {
     Outliner outliner(getOperation());
     for (func::FuncOp entry : getEntries(getOperation())) {
-      for (UpdateOp update : llvm::make_early_inc_range(entry.getOps<UpdateOp>()))
+      for (UpdateOp update :
+           llvm::make_early_inc_range(entry.getOps<UpdateOp>()))
         outliner.outline(update);
       eraseDeadCode(entry.front());
     }

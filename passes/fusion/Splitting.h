@@ -12,8 +12,9 @@ inline std::optional<Index> getExtentAsLoop(const Atom &atom) {
   if (atom.kind == Atom::Loop)
     return atom.getExtent();
   if (atom.kind != Atom::FloorDiv || !atom.lhs.getAtom() ||
-      !atom.rhs.isNonNegative() ||
-      atom.rhs.anyAtom([](const Atom &part) { return part.kind == Atom::Loop; }))
+      !atom.rhs.isNonNegative() || atom.rhs.anyAtom([](const Atom &part) {
+        return part.kind == Atom::Loop;
+      }))
     return std::nullopt;
   std::optional<Index> extent = getExtentAsLoop(*atom.lhs.getAtom());
   if (!extent || floorMod(*extent, atom.rhs) != 0)

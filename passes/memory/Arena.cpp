@@ -7,7 +7,8 @@
 using namespace firn;
 
 static int64_t roundUp(int64_t bytes) {
-  return int64_t(llvm::alignTo(std::max<int64_t>(bytes, 1), plan::bufferAlignment));
+  return int64_t(
+      llvm::alignTo(std::max<int64_t>(bytes, 1), plan::bufferAlignment));
 }
 
 void Arena::addGap(int64_t offset, int64_t bytes) {

@@ -1,5 +1,6 @@
 // Turns each entry into a plan. A first walk decides which tensors share a
-// buffer and how long it lives; a second places the buffers and writes the plan.
+// buffer and how long it lives; a second places the buffers and writes the
+// plan.
 
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/IndexAnalysis.h"
@@ -92,7 +93,8 @@ static int64_t getStaticBytes(Value tensor) {
 bool Planner::canOverwrite(Operation *op, Value destination) {
   Value tensor = skipReshapes(destination);
   return bufferOf.contains(tensor) && lastUser[tensor] == op &&
-         llvm::count(llvm::map_range(op->getOperands(), skipReshapes), tensor) == 1;
+         llvm::count(llvm::map_range(op->getOperands(), skipReshapes),
+                     tensor) == 1;
 }
 
 void Planner::assignBuffers() {
@@ -104,7 +106,8 @@ void Planner::assignBuffers() {
   for (Operation &op : entry.front()) {
     if (auto elements = dyn_cast<tensor::FromElementsOp>(op))
       bufferOf[elements] = addBuffer(elements);
-    for (auto [destination, result] : llvm::zip(getDestinations(&op), op.getResults())) {
+    for (auto [destination, result] :
+         llvm::zip(getDestinations(&op), op.getResults())) {
       Buffer *buffer = canOverwrite(&op, destination)
                            ? bufferOf[skipReshapes(destination)]
                            : addBuffer(result);
@@ -148,9 +151,10 @@ Value Planner::place(Buffer &buffer) {
   if (buffer.output)
     return buffer.place = plan::OutputOp::create(builder, *buffer.output);
   if (getTensorType(buffer.tensor).hasStaticShape())
-    return buffer.place = plan::ArenaOp::create(builder, arena.allocate(bytes), bytes);
-  return buffer.place =
-             plan::AllocOp::create(builder, bytes, emitDynamicSizes(buffer.tensor));
+    return buffer.place =
+               plan::ArenaOp::create(builder, arena.allocate(bytes), bytes);
+  return buffer.place = plan::AllocOp::create(builder, bytes,
+                                              emitDynamicSizes(buffer.tensor));
 }
 
 void Planner::release(Buffer &buffer) {
@@ -172,7 +176,8 @@ Value Planner::lookUp(Value value) {
 }
 
 SmallVector<Value> Planner::lookUp(ValueRange values) {
-  return llvm::map_to_vector(values, [&](Value value) { return lookUp(value); });
+  return llvm::map_to_vector(values,
+                             [&](Value value) { return lookUp(value); });
 }
 
 void Planner::copy(Value tensor, Value target) {
@@ -201,7 +206,8 @@ void Planner::planResults(func::ReturnOp op) {
       continue;
     }
     // The result must outlive the caller's own buffers.
-    Value target = place(buffer && !buffer->output ? *buffer : *addBuffer(result));
+    Value target =
+        place(buffer && !buffer->output ? *buffer : *addBuffer(result));
     copy(result, target);
     plan::PublishOp::create(builder, number, target, emitDynamicSizes(result));
   }
@@ -224,31 +230,36 @@ void Planner::plan(Operation &op) {
                               lookUp(elements.getElements()));
       })
       .Case([&](LoadOp load) {
-        define(plan::ReadOp::create(builder, load.getType(), lookUp(load.getSource()),
+        define(plan::ReadOp::create(builder, load.getType(),
+                                    lookUp(load.getSource()),
                                     lookUp(load.getIndices()[0])));
       })
       .Case([&](LaunchOp launch) {
         Value target = prepare(launch.getDestination(), launch);
         plan::LaunchOp::create(builder, launch.getKernel(), target,
-                               lookUp(launch.getArguments()), launch.getChecked());
+                               lookUp(launch.getArguments()),
+                               launch.getChecked());
       })
       .Case([&](CallOp call) {
         SmallVector<Value> arguments = lookUp(call.getArguments());
         for (auto [destination, result] :
              llvm::zip(call.getDestinations(), call.getResults()))
           arguments.push_back(prepare(destination, result));
-        plan::CallOp::create(builder, call.getFunction(), call.getNode(), arguments);
+        plan::CallOp::create(builder, call.getFunction(), call.getNode(),
+                             arguments);
       })
       .Case([&](func::ReturnOp results) { planResults(results); })
       .Default([&](Operation *scalar) { builder.clone(*scalar, mapping); });
 }
 
-static ArrayAttr getNames(ArrayAttr attributes, size_t count, MLIRContext *context) {
+static ArrayAttr getNames(ArrayAttr attributes, size_t count,
+                          MLIRContext *context) {
   SmallVector<Attribute> names;
   for (size_t number : llvm::seq(count)) {
-    Attribute name = attributes
-                         ? cast<DictionaryAttr>(attributes[number]).get(tensorNameAttr)
-                         : nullptr;
+    Attribute name =
+        attributes
+            ? cast<DictionaryAttr>(attributes[number]).get(tensorNameAttr)
+            : nullptr;
     names.push_back(name ? name : StringAttr::get(context, Twine(number)));
   }
   return ArrayAttr::get(context, names);

@@ -30,7 +30,8 @@ struct Step {
 /// The step that is the only user of `tensor`, if there is one.
 static std::optional<Step> matchStep(Value tensor,
                                      const DenseSet<Value> &constants) {
-  auto load = tensor.hasOneUse() ? dyn_cast<LoadOp>(*tensor.user_begin()) : nullptr;
+  auto load =
+      tensor.hasOneUse() ? dyn_cast<LoadOp>(*tensor.user_begin()) : nullptr;
   auto map = load ? dyn_cast<MapOp>(load->getParentOp()) : nullptr;
   if (!map || map.getType() != tensor.getType() || holds<CheckOp>(map))
     return std::nullopt;
@@ -54,7 +55,8 @@ static std::optional<Step> matchStep(Value tensor,
   bool isConstant = factor ? constants.contains(factor.getSource()) &&
                                  indices.getOffset(factor) == loops.back()
                            : matchPattern(operand, m_Constant());
-  return isConstant ? std::optional(Step{map, arithmetic, operand}) : std::nullopt;
+  return isConstant ? std::optional(Step{map, arithmetic, operand})
+                    : std::nullopt;
 }
 
 static Tensor getFactors(const Step &step, const Index &features) {
@@ -62,7 +64,8 @@ static Tensor getFactors(const Step &step, const Index &features) {
   return map(features, [&](Indices feature) {
     if (auto load = step.operand.getDefiningOp<LoadOp>())
       return Tensor(load.getSource()).at(feature[0]);
-    Operation *literal = TensorBuilder::get().clone(*step.operand.getDefiningOp());
+    Operation *literal =
+        TensorBuilder::get().clone(*step.operand.getDefiningOp());
     return Scalar(literal->getResult(0), type);
   });
 }
@@ -72,7 +75,8 @@ static std::optional<int64_t> getFeatureAxis(Operation *op) {
   if (auto conv = dyn_cast<ConvOp>(op))
     return conv.getType().getRank() - 1;
   Equation equation(cast<ContractOp>(op).getEquation());
-  if (equation.result.empty() || equation.lhs.contains(equation.result.back()) ||
+  if (equation.result.empty() ||
+      equation.lhs.contains(equation.result.back()) ||
       equation.rhs.count(equation.result.back()) != 1)
     return std::nullopt;
   return equation.rhs.find(equation.result.back());

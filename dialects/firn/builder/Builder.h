@@ -59,6 +59,10 @@ public:
   /// The results of broadcasting sizes not known to be equal, by those sizes.
   llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, Index> broadcasts;
 
+/// For a list of axes whose length is known only at run time: 1 for each axis
+  /// that it holds, and 0 for the others.
+  llvm::DenseMap<mlir::Value, Shape> axisMasks;
+
 private:
   struct Check {
     mlir::Value condition;

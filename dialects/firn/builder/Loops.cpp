@@ -222,10 +222,7 @@ Scalar firn::when(const Scalar &condition, function_ref<Scalar()> then,
   return {op.getResult(0), type};
 }
 
-Scalar firn::when(const Scalar &condition, function_ref<Scalar()> then,
-                  const Scalar &otherwise) {
-  return when(condition, then, [&] { return otherwise; });
-}
+
 
 //===----------------------------------------------------------------------===//
 // Updates

@@ -70,8 +70,11 @@ Scalar asContraction(const Scalar &sum);
 /// that would otherwise be out of range safe.
 Scalar when(const Scalar &condition, llvm::function_ref<Scalar()> then,
             llvm::function_ref<Scalar()> otherwise);
+template <std::convertible_to<Scalar> T>
 Scalar when(const Scalar &condition, llvm::function_ref<Scalar()> then,
-            const Scalar &otherwise);
+            const T &otherwise) {
+  return when(condition, then, [&] { return Scalar(otherwise); });
+}
 
 /// The tensor that the body of an update writes.
 class Destination {

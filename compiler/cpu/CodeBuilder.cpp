@@ -1,0 +1,213 @@
+// Values, control flow, functions and globals of generated code.
+
+#include "compiler/cpu/CodeBuilder.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+Type cpu::withElement(Type model, Type element) {
+  auto vector = dyn_cast<VectorType>(model);
+  return vector ? vector.clone(element) : element;
+}
+
+CodeBuilder::CodeBuilder(ModuleOp module, const Target &target)
+    : ImplicitLocOpBuilder(UnknownLoc::get(module.getContext()),
+                           module.getContext()),
+      target(target), module(module) {}
+
+Type CodeBuilder::convertType(Type type) {
+  if (type.isF16() || type.isBF16())
+    return getI16Type();
+  if (type.isIndex())
+    return getI64Type();
+  return type.isIntOrFloat() ? type : getPointerType();
+}
+
+//===----------------------------------------------------------------------===//
+// Values
+//===----------------------------------------------------------------------===//
+
+Value CodeBuilder::getInteger(int64_t value, Type type) {
+  unsigned width = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+  return createScalarOrSplatConstant(*this, getLoc(), type,
+                                     APInt(64, value, true).sextOrTrunc(width));
+}
+
+Value CodeBuilder::getFloat(double value, Type type) {
+  return createScalarOrSplatConstant(
+      *this, getLoc(), type,
+      getFloatAttr(getElementTypeOrSelf(type), value).getValue());
+}
+
+Value CodeBuilder::broadcast(Value value, int64_t lanes) {
+  if (isVector(value))
+    return value;
+  return createOrFold<vector::BroadcastOp>(
+      VectorType::get(lanes, value.getType()), value);
+}
+
+void CodeBuilder::unify(MutableArrayRef<Value> values) {
+  const Value *model = llvm::find_if(values, isVector);
+  if (model == values.end())
+    return;
+  int64_t lanes = cast<VectorType>(model->getType()).getNumElements();
+  for (Value &value : values)
+    value = broadcast(value, lanes);
+}
+
+Value CodeBuilder::compare(arith::CmpIPredicate predicate, Value lhs,
+                           Value rhs) {
+  Value operands[] = {lhs, rhs};
+  unify(operands);
+  return createOrFold<arith::CmpIOp>(predicate, operands[0], operands[1]);
+}
+
+Value CodeBuilder::multiplyAdd(Value a, Value b, Value c) {
+  return apply<LLVM::FMulAddOp>(a, b, c);
+}
+
+Value CodeBuilder::any(Value condition) {
+  if (!isVector(condition))
+    return condition;
+  return vector::ReductionOp::create(*this, vector::CombiningKind::OR,
+                                     condition);
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+Values CodeBuilder::branch(Value condition, function_ref<Values()> then,
+                           function_ref<Values()> otherwise) {
+  // The result types are known only when both sides are built.
+  auto draft = scf::IfOp::create(*this, TypeRange(), condition,
+                                 /*addThenBlock=*/true, /*addElseBlock=*/true);
+  setInsertionPointToEnd(draft.thenBlock());
+  Values first = then();
+  setInsertionPointToEnd(draft.elseBlock());
+  Values second = otherwise ? otherwise() : Values();
+
+  auto finish = [&](Block *block, Values &values, const Values &others) {
+    setInsertionPointToEnd(block);
+    for (auto [value, other] : llvm::zip_equal(values, others))
+      if (auto vector = dyn_cast<VectorType>(other.getType()))
+        value = broadcast(value, vector.getNumElements());
+    scf::YieldOp::create(*this, values);
+  };
+  finish(draft.thenBlock(), first, second);
+  finish(draft.elseBlock(), second, first);
+
+  setInsertionPointAfter(draft);
+  auto op = scf::IfOp::create(*this, ValueRange(first).getTypes(), condition,
+                              /*addThenBlock=*/false, /*addElseBlock=*/false);
+  op.getThenRegion().takeBody(draft.getThenRegion());
+  op.getElseRegion().takeBody(draft.getElseRegion());
+  draft.erase();
+  return op.getResults();
+}
+
+Values CodeBuilder::loop(Value begin, Value end, ValueRange initial,
+                         function_ref<Values(Value, ValueRange)> body) {
+  // A body builder that does nothing leaves the block without a terminator.
+  auto op = scf::ForOp::create(*this, begin, end, getInteger(1), initial,
+                               [](OpBuilder &, Location, Value, ValueRange) {});
+  setInsertionPointToEnd(op.getBody());
+  Values next = body(op.getInductionVar(), op.getRegionIterArgs());
+  scf::YieldOp::create(*this, next);
+  setInsertionPointAfter(op);
+  return op.getResults();
+}
+
+//===----------------------------------------------------------------------===//
+// Functions and globals
+//===----------------------------------------------------------------------===//
+
+LLVM::LLVMFuncOp CodeBuilder::startFunction(const Twine &name,
+                                            ArrayRef<Type> parameters) {
+  setInsertionPointToEnd(module.getBody());
+  auto function = LLVM::LLVMFuncOp::create(
+      *this, name.str(),
+      LLVM::LLVMFunctionType::get(getType<LLVM::LLVMVoidType>(), parameters),
+      LLVM::Linkage::Internal);
+  functions[function.getName()] = function;
+  prologue = function.addEntryBlock(*this);
+  slots = nullptr;
+  slotCount = 0;
+  setInsertionPointToEnd(prologue);
+  return function;
+}
+
+Value CodeBuilder::call(StringRef name, ValueRange arguments, Type result) {
+  LLVM::LLVMFuncOp &function = functions[name];
+  if (!function) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(module.getBody());
+    function = LLVM::LLVMFuncOp::create(
+        *this, name,
+        LLVM::LLVMFunctionType::get(result ? result
+                                           : getType<LLVM::LLVMVoidType>(),
+                                    llvm::to_vector(arguments.getTypes())));
+  }
+  auto op = LLVM::CallOp::create(*this, function, arguments);
+  return result ? op.getResult() : Value();
+}
+
+Value CodeBuilder::addBytes(Value pointer, int64_t bytes) {
+  if (bytes == 0)
+    return pointer;
+  return LLVM::GEPOp::create(*this, getPointerType(), getI8Type(), pointer,
+                             ValueRange(getInteger(bytes)));
+}
+
+Value CodeBuilder::spill(ValueRange values) {
+  if (!slots || std::ssize(values) > slotCount) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(prologue);
+    slotCount = std::max<int64_t>(std::ssize(values), 1);
+    Value count = getInteger(slotCount);
+    if (slots)
+      slots.getArraySizeMutable().assign(count);
+    else
+      slots = LLVM::AllocaOp::create(*this, getPointerType(), getI64Type(),
+                                     count, 8);
+  }
+  for (auto [number, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(*this, value, addBytes(slots, 8 * int64_t(number)));
+  return slots;
+}
+
+Value CodeBuilder::getSlot(Value slots, int64_t number, Type type) {
+  return LLVM::LoadOp::create(*this, type, addBytes(slots, 8 * number));
+}
+
+Value CodeBuilder::getGlobal(StringRef bytes, int64_t alignment) {
+  LLVM::GlobalOp &global = globals[bytes];
+  if (!global) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(module.getBody());
+    global = LLVM::GlobalOp::create(
+        *this, LLVM::LLVMArrayType::get(getI8Type(), bytes.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private,
+        "firn.data" + std::to_string(globals.size()), getStringAttr(bytes),
+        alignment);
+  }
+  return LLVM::AddressOfOp::create(*this, global);
+}
+
+Value CodeBuilder::getString(StringRef text) {
+  return getGlobal(text.str() + '\0', /*alignment=*/1);
+}
+
+Value CodeBuilder::getZeros() {
+  return getGlobal(std::string(8 * target.vectorBytes, '\0'),
+                   target.vectorBytes);
+}
+
+void CodeBuilder::fail(Value instance, CheckOp check, ValueRange values) {
+  call("firn_rt_fail", {instance, getString(check.getNode()),
+                        getString(check.getMessage()), spill(values)});
+}

@@ -1,0 +1,183 @@
+// Costs are counted in instructions, and only their order matters much.
+
+#include "compiler/cpu/CostModel.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+/// Instructions for a transcendental function, and for the sum of a vector.
+static constexpr double mathCost = 16;
+static constexpr double horizontalCost = 10;
+
+CostModel::CostModel(KernelAnalysis &kernel, const Target &target,
+                     Operation *packed)
+    : kernel(kernel), target(target), packed(packed) {
+  for (Operation *access : kernel.accesses) {
+    Value element =
+        isa<StoreOp>(access) ? access->getOperand(0) : access->getResult(0);
+    widestBytes = std::max(widestBytes, getElementBytes(element.getType()));
+  }
+  // Floats are widened to compute with, whatever they are stored as.
+  kernel.update->walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      if (isa<FloatType>(type) && !isa<arith::ConstantOp>(op))
+        widestBytes = std::max(widestBytes, getElementBytes(type));
+  });
+}
+
+static int64_t estimateExtent(KernelAnalysis &kernel, Value loop) {
+  return estimate(kernel.indices.get(loop).getAtom()->getExtent());
+}
+
+int64_t CostModel::getLanes(Value loop) {
+  int64_t most = std::max<int64_t>(target.vectorBytes / widestBytes, 1);
+  const Index &extent = kernel.indices.get(loop).getAtom()->getExtent();
+  int64_t points = std::max<int64_t>(extent.getConstant().value_or(most), 1);
+  return std::min(most, int64_t(llvm::PowerOf2Ceil(points)));
+}
+
+double CostModel::getUsedLanes(Value loop) {
+  int64_t extent = estimateExtent(kernel, loop);
+  return double(extent) / double(llvm::divideCeil(extent, getLanes(loop)));
+}
+
+double CostModel::getAccessCost(Operation *access, Value vectorLoop) {
+  if (!vectorLoop || (access == packed &&
+                      vectorLoop == kernel.getLoop(kernel.getNumLoops() - 1)))
+    return 1;
+  std::optional<Index> stride = kernel.getStride(access, vectorLoop);
+  // A kernel does not know the bounds of its operands. A stride that is one
+  // operand and no multiple of it is most likely the 0 or 1 of a broadcast.
+  if (stride && (*stride == 0 || *stride == 1))
+    return 1;
+  if (stride && stride->getAtom() && isa<LoadOp>(access) &&
+      cast<BlockArgument>(vectorLoop).getOwner()->getArguments().back() ==
+          vectorLoop)
+    return 2;
+  if (stride && stride->getConstant() && isa<LoadOp>(access) &&
+      std::abs(*stride->getConstant()) <= 4)
+    return 1 + double(std::abs(*stride->getConstant()));
+  return 2 * getUsedLanes(vectorLoop);
+}
+
+double CostModel::getCost(Operation &op, Value vectorLoop) {
+  if (isa<LoadOp, StoreOp, CurrentOp>(op))
+    return getAccessCost(&op, vectorLoop);
+  if (isIndexArithmetic(&op) ||
+      isa<arith::ConstantOp, YieldOp, scf::YieldOp>(op))
+    return 0;
+  if (isa<math::MathDialect>(op.getDialect()) && !isa<math::AbsFOp>(op))
+    return mathCost;
+  if (op.getNumRegions() == 0)
+    return isa<arith::DivFOp>(op) ? mathCost / 2 : 1;
+
+  double cost = 0;
+  for (Region &region : op.getRegions())
+    for (Operation &inner : region.getOps())
+      cost += getCost(inner, vectorLoop);
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    for (Value loop : reduce.getBlock().getArguments())
+      cost *= double(estimateExtent(kernel, loop));
+  return cost;
+}
+
+static Value getLoopAlong(ReduceOp reduce) {
+  Block &block = getInnermost(reduce).getBlock();
+  return block.args_empty() ? nullptr : block.getArguments().back();
+}
+
+double CostModel::getCostAlong(ReduceOp reduce) {
+  Value loop = getLoopAlong(reduce);
+  if (!loop || !kernel.canJam(loop))
+    return std::numeric_limits<double>::infinity();
+  return getCost(*reduce, loop) / getUsedLanes(loop) + horizontalCost;
+}
+
+int64_t CostModel::getLanesAlong(ReduceOp reduce) {
+  bool pays = getCostAlong(reduce) < getCost(*reduce, nullptr);
+  return pays ? getLanes(getLoopAlong(reduce)) : 1;
+}
+
+double CostModel::getCycles(std::optional<unsigned> vectorLoop) {
+  double instructions = 0;
+  for (Operation &op : kernel.update.getBlock()) {
+    unsigned depth = kernel.getDepth(&op);
+    Value loop = vectorLoop && *vectorLoop < depth ? kernel.getLoop(*vectorLoop)
+                                                   : nullptr;
+    double cost = getCost(op, loop);
+    if (loop)
+      cost /= getUsedLanes(loop);
+    else if (auto reduce = dyn_cast<ReduceOp>(op))
+      cost = std::min(cost, getCostAlong(reduce));
+    for (unsigned outer : llvm::seq(depth))
+      cost *= double(estimate(kernel.getExtent(outer)));
+    instructions += cost;
+  }
+  // In a register tile, the loads of a product are shared and its sum is free.
+  double sharing = kernel.contraction && vectorLoop ? 2.5 : 1;
+  return instructions / target.arithmeticPerCycle / sharing;
+}
+
+//===----------------------------------------------------------------------===//
+// Register tiles
+//===----------------------------------------------------------------------===//
+
+/// The cycles for one term of each sum of a tile.
+static double getStepCycles(RegisterTile tile, const TileProblem &problem,
+                            const Target &target) {
+  auto sums = double(tile.rows * tile.vectors);
+  double loads = double(tile.vectors) +
+                 (problem.broadcastsRows ? double(tile.rows) : sums / 2);
+  int64_t stepBytes = tile.vectors * target.vectorBytes;
+  double streaming = stepBytes * problem.depth > target.l1Bytes
+                         ? double(stepBytes) / target.l2BytesPerCycle
+                         : 0;
+  double bound = std::max({sums / target.arithmeticPerCycle,
+                           loads / target.loadsPerCycle, streaming});
+  // What does not set the bound still costs a little, and so does starting a
+  // tile.
+  return bound + 0.05 * (loads + streaming + target.sumLatency) +
+         16.0 / double(problem.depth);
+}
+
+static double getTileCycles(RegisterTile tile, const TileProblem &problem,
+                            const Target &target) {
+  auto getRowCycles = [&](int64_t rows) {
+    int64_t rest = problem.vectors % tile.vectors;
+    return double(problem.vectors / tile.vectors) *
+               getStepCycles({rows, tile.vectors}, problem, target) +
+           (rest ? getStepCycles({rows, rest}, problem, target) : 0);
+  };
+  // A run-time number of rows has no remainder to plan for.
+  int64_t rows = problem.rows.getConstant().value_or(-1);
+  if (rows < 0)
+    return getRowCycles(tile.rows) / double(tile.rows);
+  return double(rows / tile.rows) * getRowCycles(tile.rows) +
+         (rows % tile.rows ? getRowCycles(rows % tile.rows) : 0);
+}
+
+RegisterTile cpu::chooseRegisterTile(const TileProblem &problem,
+                                     const Target &target) {
+  constexpr int64_t maxVectors = 8;
+  RegisterTile best{1, problem.fixedVectors.value_or(1)};
+  for (int64_t vectors = 1; vectors <= std::min(maxVectors, problem.vectors);
+       ++vectors)
+    for (int64_t rows = 1;
+         rows <= std::min(problem.maxRows, estimate(problem.rows)); ++rows) {
+      // Besides the sums, a step holds a vector of weights for each column and
+      // the operands that it uses again.
+      int64_t held = rows == 1                ? 2
+                     : problem.broadcastsRows ? vectors + 1
+                                              : vectors * (rows + 1);
+      RegisterTile tile{rows, vectors};
+      if (vectors == problem.fixedVectors.value_or(vectors) &&
+          rows * vectors + held <= target.vectorRegisters &&
+          getTileCycles(tile, problem, target) <
+              getTileCycles(best, problem, target))
+        best = tile;
+    }
+  return best;
+}

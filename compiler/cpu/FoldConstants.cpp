@@ -1,0 +1,191 @@
+// Folds constants by compiling their kernels and running them here, so that
+// there is no interpreter to keep equal to the generated code.
+
+#include "compiler/cpu/KernelEmitter.h"
+#include "compiler/cpu/MachineCode.h"
+#include "compiler/cpu/Passes.h"
+#include "compiler/cpu/Weights.h"
+#include "dialects/firn/Module.h"
+#include "dialects/plan/PlanOps.h"
+#include "runtime/core/Abi.h"
+#include "runtime/core/FloatMode.h"
+
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+
+namespace firn::cpu {
+#define GEN_PASS_DEF_FOLDCONSTANTS
+#include "compiler/cpu/Passes.h.inc"
+} // namespace firn::cpu
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+namespace orc = llvm::orc;
+
+/// A result may be this many times its inputs, as packed weights are, or small.
+static constexpr int64_t maxGrowth = 4;
+static constexpr int64_t smallBytes = int64_t(256) << 10;
+
+static int64_t getSize(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getNumElements() *
+         getElementBytes(tensor.getType());
+}
+
+static SmallVector<LaunchOp> findFoldable(ModuleOp module) {
+  SmallVector<LaunchOp> launches;
+  DenseSet<Value> folded;
+  auto isKnown = [&](Value operand) {
+    Value value = skipReshapes(operand);
+    auto type = dyn_cast<ShapedType>(value.getType());
+    return (!type || type.hasStaticShape()) &&
+           (folded.contains(value) ||
+            isa_and_present<ConstantOp, arith::ConstantOp, tensor::EmptyOp>(
+                value.getDefiningOp()));
+  };
+  for (func::FuncOp entry : getEntries(module))
+    for (LaunchOp launch : entry.getOps<LaunchOp>()) {
+      if (launch.getChecked() || !launch.getType().hasStaticShape() ||
+          !llvm::all_of(launch.getOperands(), isKnown))
+        continue;
+      int64_t inputs = 0;
+      for (Value operand : llvm::map_range(launch.getOperands(), skipReshapes))
+        if (isa<ShapedType>(operand.getType()) &&
+            !operand.getDefiningOp<tensor::EmptyOp>())
+          inputs += getSize(operand);
+      if (getSize(launch) > std::max(smallBytes, maxGrowth * inputs))
+        continue;
+      folded.insert(launch);
+      launches.push_back(launch);
+    }
+  return launches;
+}
+
+static void runTasks(firn_instance *, firn_rt_kernel kernel, void *arguments,
+                     int64_t count, int64_t) {
+  if (count > 0)
+    kernel(arguments, 0, count);
+}
+
+static llvm::Expected<std::unique_ptr<orc::LLJIT>>
+compileKernels(ModuleOp module, ArrayRef<LaunchOp> launches) {
+  llvm::Expected<Target> target = Target::getBaseline();
+  if (!target)
+    return target.takeError();
+  OwningOpRef<ModuleOp> code = ModuleOp::create(module.getLoc());
+  CodeBuilder builder(*code, *target);
+  SymbolTable symbols(module);
+  DenseSet<StringRef> done;
+  for (LaunchOp launch : launches)
+    if (done.insert(launch.getKernel()).second)
+      emitKernel(builder, symbols.lookup<func::FuncOp>(launch.getKernel()))
+          .setLinkage(LLVM::Linkage::External);
+
+  auto context = std::make_unique<llvm::LLVMContext>();
+  auto translated = translateToLLVM(*code, *target->createMachine(), *context);
+  if (!translated)
+    return translated.takeError();
+  // Each kernel runs once, so compiling it quickly matters more than its speed.
+  orc::JITTargetMachineBuilder machine(target->triple);
+  machine.setCPU(target->cpu).setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
+  auto jit = orc::LLJITBuilder()
+                 .setJITTargetMachineBuilder(machine)
+                 .setPlatformSetUp(orc::setUpInactivePlatform)
+                 .create();
+  if (!jit)
+    return jit.takeError();
+  if (llvm::Error error = (*jit)->getMainJITDylib().define(orc::absoluteSymbols(
+          {{(*jit)->mangleAndIntern("firn_rt_parallel"),
+            orc::ExecutorSymbolDef::fromPtr(runTasks,
+                                            llvm::JITSymbolFlags::Exported)}})))
+    return error;
+  if (llvm::Error error =
+          (*jit)->addIRModule({std::move(*translated), std::move(context)}))
+    return error;
+  return jit;
+}
+
+/// What a launcher takes for an operand that is constant by now.
+static uint64_t getSlot(Value operand, std::deque<std::string> &storage) {
+  Operation *op = skipReshapes(operand).getDefiningOp();
+  if (auto constant = dyn_cast<ConstantOp>(op))
+    return uint64_t(
+        getBytes(constant.getValue(), storage.emplace_back()).data());
+  if (auto empty = dyn_cast<tensor::EmptyOp>(op))
+    return uint64_t(storage.emplace_back(getSize(empty), '\0').data());
+  TypedAttr value = cast<arith::ConstantOp>(op).getValue();
+  auto real = dyn_cast<FloatAttr>(value);
+  return (real ? real.getValue().bitcastToAPInt()
+               : cast<IntegerAttr>(value).getValue())
+      .getZExtValue();
+}
+
+/// Erases an op that nothing uses, with the reshapes and constants that only it
+/// did. Each intermediate result is freed as soon as the next is there.
+static void eraseWithInputs(Operation *op, DenseSet<Attribute> &temporaries) {
+  SetVector<Value> operands(op->operand_begin(), op->operand_end());
+  if (auto constant = dyn_cast<ConstantOp>(op);
+      constant && temporaries.erase(constant.getValue()))
+    cast<DenseResourceElementsAttr>(constant.getValue())
+        .getRawHandle()
+        .getResource()
+        ->setBlob({});
+  op->erase();
+  for (Value operand : operands)
+    if (operand.use_empty())
+      eraseWithInputs(operand.getDefiningOp(), temporaries);
+}
+
+static ElementsAttr evaluate(LaunchOp launch, size_t number,
+                             void (*launcher)(const uint64_t *)) {
+  AsmResourceBlob blob =
+      HeapAsmResourceBlob::allocate(getSize(launch), plan::bufferAlignment);
+  MutableArrayRef<char> result = blob.getMutableData();
+  std::deque<std::string> storage;
+  llvm::fill(result, 0);
+  if (auto initial =
+          skipReshapes(launch.getDestination()).getDefiningOp<ConstantOp>())
+    llvm::copy(getBytes(initial.getValue(), storage.emplace_back()),
+               result.begin());
+
+  SmallVector<uint64_t> slots{0, uint64_t(result.data())};
+  for (Value argument : launch.getArguments())
+    slots.push_back(getSlot(argument, storage));
+  {
+    FlushDenormals mode;
+    launcher(slots.data());
+  }
+  return DenseResourceElementsAttr::get(
+      launch.getType(), "folded" + std::to_string(number), std::move(blob));
+}
+
+namespace {
+struct FoldConstants : firn::cpu::impl::FoldConstantsBase<FoldConstants> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SmallVector<LaunchOp> launches = findFoldable(module);
+    if (launches.empty())
+      return;
+    auto jit = reportAt(module, compileKernels(module, launches));
+    if (!jit)
+      return signalPassFailure();
+
+    DenseSet<Attribute> temporaries;
+    for (auto [number, launch] : llvm::enumerate(launches)) {
+      auto launcher =
+          reportAt(module, (*jit)->lookup(getLauncherName(launch.getKernel())));
+      if (!launcher)
+        return signalPassFailure();
+      ElementsAttr value =
+          evaluate(launch, number, launcher->toPtr<void(const uint64_t *)>());
+      temporaries.insert(value);
+      OpBuilder builder(launch);
+      launch.replaceAllUsesWith(
+          ConstantOp::create(builder, launch.getLoc(), value).getResult());
+      eraseWithInputs(launch, temporaries);
+    }
+  }
+};
+} // namespace

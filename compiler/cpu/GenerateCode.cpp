@@ -1,0 +1,260 @@
+// Turns each entry of a plan into a function that the runtime calls, and each
+// kernel into the functions that it launches.
+
+#include "compiler/cpu/Arithmetic.h"
+#include "compiler/cpu/KernelEmitter.h"
+#include "compiler/cpu/MachineCode.h"
+#include "compiler/cpu/MemoryAccess.h"
+#include "compiler/cpu/Passes.h"
+#include "compiler/cpu/Weights.h"
+#include "dialects/firn/Module.h"
+#include "dialects/plan/PlanOps.h"
+#include "dialects/tf/NodeLocation.h"
+#include "firn/runtime.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace firn::cpu {
+#define GEN_PASS_DEF_GENERATECODE
+#include "compiler/cpu/Passes.h.inc"
+} // namespace firn::cpu
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+/// LLVM's optimiser takes more than linear time on one function. An entry this
+/// long spends its time in kernels anyway.
+static constexpr size_t maxOptimizedOps = 2000;
+
+namespace {
+/// Generates a `firn_rt_entry`.
+class EntryEmitter {
+public:
+  EntryEmitter(CodeBuilder &builder, WeightsLayout &weights,
+               plan::EntryOp entry)
+      : builder(builder), weights(weights), entry(entry) {}
+  void run(StringRef name);
+
+private:
+  void emit(Operation *op);
+  Value emitPlace(Operation *op);
+  Value emitAlloc(plan::AllocOp op);
+  void emitCheck(CheckOp op);
+  void emitPublish(plan::PublishOp op);
+  void leaveIf(Value condition, function_ref<void()> before = nullptr);
+  void leaveIfFailed();
+  Value getField(Value tensors, int64_t number, size_t offset);
+  Value getSizeField(Value tensors, int64_t number, int64_t axis) {
+    return getField(tensors, number,
+                    offsetof(firn_tensor, shape) + sizeof(int64_t) * axis);
+  }
+  Address getElement(Value buffer, Type type, Value offset) {
+    return {mapping.lookup(buffer), builder.convertType(type), offset};
+  }
+  Values lookUp(ValueRange values, Values first = {}) {
+    for (Value value : values)
+      first.push_back(mapping.lookup(value));
+    return first;
+  }
+
+  CodeBuilder &builder;
+  WeightsLayout &weights;
+  plan::EntryOp entry;
+  IRMapping mapping;
+  Value instance, inputs, outputs, arena;
+  Block *exit = nullptr;
+};
+} // namespace
+
+Value EntryEmitter::getField(Value tensors, int64_t number, size_t offset) {
+  return builder.addBytes(tensors,
+                          int64_t(number * sizeof(firn_tensor) + offset));
+}
+
+void EntryEmitter::leaveIf(Value condition, function_ref<void()> before) {
+  Block *current = builder.getBlock(), *leaving = exit;
+  if (before) {
+    leaving = builder.createBlock(exit);
+    before();
+    cf::BranchOp::create(builder, exit);
+  }
+  Block *next = builder.createBlock(exit);
+  builder.setInsertionPointToEnd(current);
+  cf::CondBranchOp::create(builder, condition, leaving, next);
+  builder.setInsertionPointToEnd(next);
+}
+
+void EntryEmitter::leaveIfFailed() {
+  Value failed = builder.call("firn_rt_failed", instance, builder.getI32Type());
+  leaveIf(builder.compare(arith::CmpIPredicate::ne, failed,
+                          builder.getInteger(0, failed.getType())));
+}
+
+void EntryEmitter::emitCheck(CheckOp op) {
+  leaveIf(
+      builder.apply<arith::XOrIOp>(mapping.lookup(op.getCondition()),
+                                   builder.getInteger(1, builder.getI1Type())),
+      [&] { builder.fail(instance, op, lookUp(op.getValues())); });
+}
+
+Value EntryEmitter::emitAlloc(plan::AllocOp op) {
+  // A product that overflows becomes -1, which the runtime refuses.
+  Value bytes = builder.getInteger(int64_t(op.getBytes()));
+  for (Value size : lookUp(op.getSizes())) {
+    auto product = arith::MulUIExtendedOp::create(builder, bytes, size);
+    Value fits = builder.compare(arith::CmpIPredicate::eq, product.getHigh(),
+                                 builder.getInteger(0));
+    bytes = builder.apply<arith::SelectOp>(fits, product.getLow(),
+                                           builder.getInteger(-1));
+  }
+  Type pointer = builder.getPointerType();
+  Value buffer = builder.call(
+      "firn_rt_alloc",
+      {instance, builder.getString(tf::describeNode(op.getLoc())), bytes},
+      pointer);
+  leaveIf(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, buffer,
+                               LLVM::ZeroOp::create(builder, pointer)));
+  return buffer;
+}
+
+void EntryEmitter::emitPublish(plan::PublishOp op) {
+  auto number = int64_t(op.getNumber());
+  auto type = cast<RankedTensorType>(entry.getSignature().getResult(number));
+  LLVM::StoreOp::create(builder, mapping.lookup(op.getBuffer()),
+                        getField(outputs, number, offsetof(firn_tensor, data)));
+  for (int64_t axis : llvm::seq(type.getRank()))
+    if (type.isDynamicDim(axis))
+      LLVM::StoreOp::create(
+          builder, mapping.lookup(op.getSizes()[type.getDynamicDimIndex(axis)]),
+          getSizeField(outputs, number, axis));
+}
+
+/// The result of an op that has one.
+Value EntryEmitter::emitPlace(Operation *op) {
+  Type pointer = builder.getPointerType();
+  auto getData = [&](Value tensors, uint64_t number) -> Value {
+    return LLVM::LoadOp::create(
+        builder, pointer,
+        getField(tensors, int64_t(number), offsetof(firn_tensor, data)));
+  };
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](plan::InputOp input) {
+        return getData(inputs, input.getNumber());
+      })
+      .Case([&](plan::OutputOp output) {
+        return getData(outputs, output.getNumber());
+      })
+      .Case([&](plan::InputSizeOp size) {
+        return LLVM::LoadOp::create(builder, builder.getI64Type(),
+                                    getSizeField(inputs,
+                                                 int64_t(size.getNumber()),
+                                                 int64_t(size.getAxis())));
+      })
+      .Case([&](plan::ConstantOp constant) {
+        return builder.addBytes(
+            LLVM::AddressOfOp::create(builder, pointer, weightsName),
+            weights.add(constant.getValue()));
+      })
+      .Case([&](plan::ArenaOp slice) {
+        return builder.addBytes(arena, int64_t(slice.getOffset()));
+      })
+      .Case([&](plan::AllocOp alloc) { return emitAlloc(alloc); })
+      .Case([&](plan::ReadOp read) {
+        return emitLoad(builder,
+                        getElement(read.getBuffer(), read.getType(),
+                                   mapping.lookup(read.getOffset())),
+                        {});
+      })
+      .Default([&](Operation *) {
+        return emitArithmetic(builder, op, lookUp(op->getOperands()));
+      });
+}
+
+void EntryEmitter::emit(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case([&](plan::LaunchOp launch) {
+        builder.call(getLauncherName(launch.getKernel()),
+                     builder.spill(lookUp(launch.getOperands(), {instance})));
+        if (launch.getChecked())
+          leaveIfFailed();
+      })
+      .Case([&](plan::CallOp call) {
+        builder.call(call.getFunction(),
+                     lookUp(call.getArguments(),
+                            {instance, builder.getString(call.getNode())}));
+        leaveIfFailed();
+      })
+      .Case([&](plan::CopyOp copy) {
+        LLVM::MemcpyOp::create(builder, mapping.lookup(copy.getTarget()),
+                               mapping.lookup(copy.getSource()),
+                               mapping.lookup(copy.getBytes()),
+                               /*isVolatile=*/false);
+      })
+      .Case([&](plan::WriteOp write) {
+        for (auto [offset, value] : llvm::enumerate(write.getValues()))
+          emitStore(builder,
+                    getElement(write.getBuffer(), value.getType(),
+                               builder.getInteger(int64_t(offset))),
+                    {}, mapping.lookup(value));
+      })
+      .Case([&](plan::FreeOp free) {
+        builder.call("firn_rt_free", lookUp(free.getBuffer(), {instance}));
+      })
+      .Case([&](plan::PublishOp publish) { emitPublish(publish); })
+      .Case([&](CheckOp check) { emitCheck(check); })
+      .Default(
+          [&](Operation *) { mapping.map(op->getResult(0), emitPlace(op)); });
+}
+
+void EntryEmitter::run(StringRef name) {
+  Type pointer = builder.getPointerType();
+  LLVM::LLVMFuncOp function =
+      builder.startFunction(name, {pointer, pointer, pointer});
+  function.setLinkage(LLVM::Linkage::External);
+  function.setNoInline(true);
+  function.setOptimizeNone(entry.getBody()->getOperations().size() >
+                           maxOptimizedOps);
+  instance = function.getArgument(0);
+  inputs = function.getArgument(1);
+  outputs = function.getArgument(2);
+  arena = builder.call("firn_rt_arena", instance, pointer);
+
+  exit = builder.createBlock(&function.getBody(), function.getBody().end());
+  LLVM::ReturnOp::create(builder, ValueRange());
+  builder.setInsertionPointToEnd(&function.front());
+  for (Operation &op : *entry.getBody())
+    emit(&op);
+  cf::BranchOp::create(builder, exit);
+}
+
+namespace {
+struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::optional<Target> target = reportAt(module, Target::get(triple, cpu));
+    if (!target)
+      return signalPassFailure();
+    CodeBuilder builder(module, *target);
+    builder.setInsertionPointToStart(module.getBody());
+    LLVM::GlobalOp::create(builder, builder.getI8Type(), /*isConstant=*/true,
+                           LLVM::Linkage::External, weightsName,
+                           /*value=*/nullptr, plan::bufferAlignment);
+
+    for (func::FuncOp kernel : getKernels(module)) {
+      emitKernel(builder, kernel);
+      kernel.erase();
+    }
+    WeightsLayout weights;
+    for (auto [number, entry] :
+         llvm::enumerate(llvm::to_vector(module.getOps<plan::EntryOp>()))) {
+      EntryEmitter(builder, weights, entry).run(getEntrySymbol(number));
+      entry.erase();
+    }
+    weights.attachTo(module);
+  }
+};
+} // namespace

@@ -1,0 +1,97 @@
+// Copies the weights of each contraction into panels: for one tile of columns,
+// every term's weights follow one another in the order that they are summed.
+
+#include "compiler/cpu/Passes.h"
+#include "compiler/cpu/Schedule.h"
+#include "dialects/firn/Constness.h"
+#include "dialects/firn/DeadCode.h"
+#include "dialects/firn/builder/Layout.h"
+
+namespace firn::cpu {
+#define GEN_PASS_DEF_PACKWEIGHTS
+#include "compiler/cpu/Passes.h.inc"
+} // namespace firn::cpu
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+/// The loops of `op` that `offset` varies with.
+static SmallVector<const Atom *> getLoopsOf(const Index &offset, LoopsOp op) {
+  return llvm::filter_to_vector(
+      TensorBuilder::get().indices.getLoops(op),
+      [&](const Atom *loop) { return offset.dependsOn(*loop); });
+}
+
+static void pack(UpdateOp update, LoadOp load, int64_t width) {
+  TensorBuilder builder(update);
+  Index offset = builder.indices.getOffset(load);
+  SmallVector<const Atom *> outer = getLoopsOf(offset, update), inner;
+  const Atom *column = outer.pop_back_val();
+  for (auto reduce = load->getParentOfType<ReduceOp>(); reduce;
+       reduce = reduce->getParentOfType<ReduceOp>()) {
+    SmallVector<const Atom *> loops = getLoopsOf(offset, reduce);
+    inner.insert(inner.begin(), loops.begin(), loops.end());
+  }
+
+  // The packed tensor is [outer..., panel, inner..., column within the panel].
+  auto arrange = [&](function_ref<Index(const Atom *)> get, const Index &panel,
+                     const Index &within) {
+    return join({llvm::map_to_vector(outer, get), panel,
+                 llvm::map_to_vector(inner, get), within});
+  };
+  Shape shape = arrange([](const Atom *loop) { return loop->getExtent(); },
+                        ceilDiv(column->getExtent(), width), width);
+  Tensor weights(load.getSource());
+  bool isGuarded = load->getParentOfType<scf::IfOp>();
+  Tensor packed = firn::update(
+      uninitialized(shape, weights.getType()), shape, {},
+      [&](Indices at, Destination &out) {
+        Index feature = at[outer.size()] * width + at.back();
+        Index::Substitution values{{column, feature}};
+        for (auto [loop, index] : llvm::zip(outer, at))
+          values[loop] = index;
+        for (auto [loop, index] :
+             llvm::zip(inner, at.drop_front(outer.size() + 1)))
+          values[loop] = index;
+        Index source = offset.substitute(values);
+        Scalar exists = feature < column->getExtent();
+        if (isGuarded)
+          exists = exists & inRange(source, weights.getCount());
+        out.store(linearize(at, shape),
+                  when(exists, [&] { return weights.at(source); }, 0));
+      });
+
+  Shape at =
+      arrange([](const Atom *loop) { return Index(*loop); },
+              floorDiv(Index(*column), width), floorMod(Index(*column), width));
+  builder.setInsertionPoint(load);
+  load.getSourceMutable().assign(packed.getValue());
+  load.getIndicesMutable().assign(emitIndex(builder, linearize(at, shape)));
+  update->setAttr(panelAttr, builder.getI64IntegerAttr(width));
+}
+
+namespace {
+struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    std::optional<Target> target =
+        reportAt(getOperation(), Target::get(triple, cpu));
+    if (!target)
+      return signalPassFailure();
+    Block &body = getOperation().front();
+    DenseSet<Value> constants = findConstants(body);
+    auto isConstant = [&](Value tensor) { return constants.contains(tensor); };
+    for (UpdateOp update : body.getOps<UpdateOp>()) {
+      if (isConstant(update) || !holds<ReduceOp>(update))
+        continue;
+      KernelAnalysis kernel(update);
+      if (std::optional<Packing> packing =
+              choosePacking(kernel, *target, isConstant))
+        pack(update, packing->weights, packing->width);
+    }
+    eraseDeadCode(body);
+  }
+};
+} // namespace

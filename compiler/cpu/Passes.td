@@ -1,0 +1,34 @@
+// The passes of the CPU back end, in the order of the pipeline.
+
+include "mlir/Pass/PassBase.td"
+
+class TargetPass<string name, string root> : Pass<name, root> {
+  let options = [
+    Option<"triple", "triple", "std::string", [{""}], "Default: this machine's">,
+    Option<"cpu", "cpu", "std::string", [{""}], "Default: this machine's">];
+}
+
+def PackWeights : TargetPass<"cpu-pack-weights", "mlir::func::FuncOp"> {
+  let summary = "Lay out the weights of a contraction in the order that it reads them";
+  let description = [{
+    Chooses the width of each register tile, and copies the weights into panels
+    of that width. The copy is a loop nest like any other: it is folded if the
+    weights are constant, and runs with each call if they are not.
+  }];
+}
+
+def FoldConstants : Pass<"cpu-fold-constants", "mlir::ModuleOp"> {
+  let summary = "Run the kernels whose operands are all constant";
+  let description = [{
+    They are compiled in one batch, for the baseline processor so that results do
+    not depend on the build machine. Nothing folds to much more than its inputs.
+  }];
+  let dependentDialects = ["mlir::LLVM::LLVMDialect", "mlir::vector::VectorDialect",
+                           "mlir::cf::ControlFlowDialect"];
+}
+
+def GenerateCode : TargetPass<"cpu-generate-code", "mlir::ModuleOp"> {
+  let summary = "Turn a plan and its kernels into vector code";
+  let dependentDialects = ["mlir::LLVM::LLVMDialect", "mlir::vector::VectorDialect",
+                           "mlir::cf::ControlFlowDialect"];
+}

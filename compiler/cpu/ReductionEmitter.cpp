@@ -1,0 +1,270 @@
+// Reductions, for the points of a tile. All points share the loops, and nested
+// reductions and guards share the accumulators, which stay in registers.
+
+#include "compiler/cpu/Arithmetic.h"
+#include "compiler/cpu/Schedule.h"
+#include "compiler/cpu/TileEmitter.h"
+
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+/// The longest loop that is unrolled: the taps of the widest common filter.
+static constexpr int64_t maxUnrolledExtent = 11;
+/// The most terms that unrolling may put in a row.
+static constexpr int64_t maxUnrolledTerms = 1024;
+
+namespace {
+class ReductionEmitter {
+public:
+  ReductionEmitter(TileEmitter &tile, ReduceOp op, Points points);
+  void run();
+
+private:
+  Values getSums(Points points);
+  void setSums(Points points, ValueRange values);
+  void branch(Value condition, Points points, function_ref<void()> then,
+              function_ref<void()> otherwise = nullptr);
+  void loop(const Index &begin, const Index &end, Points points,
+            function_ref<void(const Index &)> body);
+
+  void emitLoops(ReduceOp reduce, unsigned depth, Points points);
+  void emitInnermostLoop(ReduceOp reduce, const Index &extent, Points points);
+  void emitTerms(Block &block, Points points);
+  void emitGuarded(scf::IfOp guard, Points points);
+  void add(Point &point, const TermShape &term);
+
+  TileEmitter &tile;
+  CodeBuilder &builder;
+  ReduceOp op, innermost;
+  Points all;
+  /// More than 1 where the reduction runs in vectors along its innermost loop.
+  int64_t lanesAlong = 1;
+  /// Each point has several partial sums if the tile alone has too few to hide
+  /// their latency. Terms go to `sums[point][part]`.
+  int64_t parts = 1, part = 0;
+  DenseMap<Point *, Values> sums;
+  /// How many times the loops around have been unrolled.
+  int64_t copies = 1;
+};
+} // namespace
+
+ReductionEmitter::ReductionEmitter(TileEmitter &tile, ReduceOp op,
+                                   Points points)
+    : tile(tile), builder(tile.builder), op(op), innermost(getInnermost(op)),
+      all(points) {
+  if (points[0]->mask.lanes == 1)
+    lanesAlong = getLanesAlong(op, tile.kernel, builder.target);
+  ArrayRef<int64_t> extents = innermost.getStaticExtents();
+  int64_t steps = extents.empty() ? 1
+                  : ShapedType::isDynamic(extents.back())
+                      ? maxUnrolledTerms
+                      : extents.back() / lanesAlong;
+  auto wanted =
+      int64_t(builder.target.sumLatency * builder.target.arithmeticPerCycle);
+  int64_t room = builder.target.vectorRegisters / 2;
+  while (parts * std::ssize(points) < wanted &&
+         2 * parts * std::ssize(points) <= room && 4 * parts <= steps &&
+         parts < (op.getContraction() ? 8 : 4))
+    parts *= 2;
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow that carries the sums
+//===----------------------------------------------------------------------===//
+
+Values ReductionEmitter::getSums(Points points) {
+  Values values;
+  for (Point *point : points)
+    llvm::append_range(values, sums[point]);
+  return values;
+}
+
+void ReductionEmitter::setSums(Points points, ValueRange values) {
+  for (auto [number, point] : llvm::enumerate(points))
+    sums[point] = values.slice(number * parts, parts);
+}
+
+void ReductionEmitter::branch(Value condition, Points points,
+                              function_ref<void()> then,
+                              function_ref<void()> otherwise) {
+  Values before = getSums(points);
+  auto run = [&](function_ref<void()> side) {
+    setSums(points, before);
+    if (side)
+      side();
+    return getSums(points);
+  };
+  setSums(points, tile.branch(
+                      condition, [&] { return run(then); },
+                      [&] { return run(otherwise); }));
+}
+
+void ReductionEmitter::loop(const Index &begin, const Index &end, Points points,
+                            function_ref<void(const Index &)> body) {
+  setSums(points, tile.loop(begin, end, getSums(points),
+                            [&](const Index &index, ValueRange carried) {
+                              setSums(points, carried);
+                              body(index);
+                              return getSums(points);
+                            }));
+}
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+void ReductionEmitter::emitLoops(ReduceOp reduce, unsigned depth,
+                                 Points points) {
+  Block &body = reduce.getBlock();
+  if (depth == body.getNumArguments())
+    return emitTerms(body, points);
+  Index extent = tile.getExtents(reduce, *points[0])[depth];
+  bool isInnermost = reduce == innermost && depth + 1 == body.getNumArguments();
+  if (isInnermost && (lanesAlong > 1 || parts > 1))
+    return emitInnermostLoop(reduce, extent, points);
+
+  Value argument = body.getArgument(depth);
+  auto step = [&](const Index &index) {
+    for (Point *point : points)
+      point->indices[argument] = index;
+    emitLoops(reduce, depth + 1, points);
+  };
+  // Unrolled, a short innermost loop shares loads between its steps, and the
+  // taps of a tile at the border have guards that fold.
+  int64_t count = extent.getConstant().value_or(maxUnrolledTerms);
+  bool foldsGuards =
+      tile.peeledLoop && tile.kernel.isGuarded({tile.peeledLoop, argument});
+  if ((!isInnermost && !foldsGuards) || count > maxUnrolledExtent ||
+      count * copies * std::ssize(points) > maxUnrolledTerms)
+    return loop(0, extent, points, step);
+  llvm::SaveAndRestore unrolled(copies, copies * count);
+  for (int64_t index : llvm::seq(count))
+    step(index);
+}
+
+/// Deals the steps out to the partial sums in turn.
+void ReductionEmitter::emitInnermostLoop(ReduceOp reduce, const Index &extent,
+                                         Points points) {
+  Value argument = reduce.getBlock().getArguments().back();
+  auto step = [&](const Index &number, const std::optional<Index> &end) {
+    SmallVector<Mask> masks =
+        llvm::map_to_vector(points, [](Point *p) { return p->mask; });
+    for (Point *point : points) {
+      point->indices[argument] = number;
+      if (lanesAlong > 1)
+        tile.bindLanes(*point, argument, number * lanesAlong, lanesAlong, end);
+    }
+    emitTerms(reduce.getBlock(), points);
+    for (auto [point, mask] : llvm::zip(points, masks))
+      point->mask = mask;
+  };
+
+  Index rounds = floorDiv(extent, parts * lanesAlong);
+  loop(0, rounds, points, [&](const Index &round) {
+    for (part = 0; part < parts; ++part)
+      step(round * parts + part, std::nullopt);
+    part = 0;
+  });
+  Index steps = ceilDiv(extent, lanesAlong);
+  if (!extent.getConstant())
+    return loop(rounds * parts, steps, points,
+                [&](const Index &number) { step(number, extent); });
+  for (; rounds * parts + part != steps; ++part)
+    step(rounds * parts + part, extent);
+  part = 0;
+}
+
+//===----------------------------------------------------------------------===//
+// Terms
+//===----------------------------------------------------------------------===//
+
+void ReductionEmitter::add(Point &point, const TermShape &term) {
+  Value &sum = sums[&point][part];
+  arith::MulFOp product = term.product;
+  Value next = product
+                   ? builder.multiplyAdd(tile.get(point, product.getLhs()),
+                                         tile.get(point, product.getRhs()), sum)
+                   : emitCombination(builder, op.getKind(), sum,
+                                     tile.get(point, term.value));
+  // Lanes past the end of a tile are never stored, but those past the end of
+  // the reduction would be summed.
+  Value runs =
+      lanesAlong > 1 ? emitCondition(builder, point.mask) : point.mask.guard;
+  sum = runs ? builder.apply<arith::SelectOp>(runs, next, sum) : next;
+}
+
+void ReductionEmitter::emitTerms(Block &block, Points points) {
+  TermShape term(block, op.getKind());
+  SmallVector<Operation *> ops;
+  for (Operation &inner : block.without_terminator())
+    if (&inner != term.nested && &inner != term.guard && &inner != term.product)
+      ops.push_back(&inner);
+  if (!term.nested && !term.guard)
+    return tile.emitOps(ops, points, [&](Point &point) { add(point, term); });
+  tile.emitOps(ops, points);
+  if (term.nested)
+    emitLoops(term.nested, 0, points);
+  else
+    emitGuarded(term.guard, points);
+}
+
+void ReductionEmitter::emitGuarded(scf::IfOp guard, Points points) {
+  Block &terms = *guard.thenBlock();
+  SmallVector<Point *> taking;
+  llvm::MapVector<Value, SmallVector<Point *>> groups;
+  Value yes = builder.getInteger(1, builder.getI1Type()), everywhere = yes;
+  for (Point *point : points) {
+    Value condition = tile.get(*point, guard.getCondition());
+    if (matchPattern(condition, m_Zero()))
+      continue;
+    if (isVector(condition)) {
+      tile.predicate(*point, condition, [&] { emitTerms(terms, point); });
+      continue;
+    }
+    condition = matchPattern(condition, m_One()) ? yes : condition;
+    if (groups[condition].empty())
+      everywhere = builder.apply<arith::AndIOp>(everywhere, condition);
+    groups[condition].push_back(point);
+    taking.push_back(point);
+  }
+  if (taking.empty())
+    return;
+
+  // Away from the border the whole tile takes the term, and stays one tile.
+  branch(
+      everywhere, taking, [&] { emitTerms(terms, taking); },
+      [&] {
+        if (groups.size() > 1)
+          for (auto &[condition, group] : groups)
+            branch(condition, group, [&] { emitTerms(terms, group); });
+      });
+}
+
+void ReductionEmitter::run() {
+  Value identity = arith::getIdentityValue(op.getKind(), op.getType(), builder,
+                                           builder.getLoc());
+  if (int64_t lanes = std::max(lanesAlong, all[0]->mask.lanes); lanes > 1)
+    identity = builder.broadcast(identity, lanes);
+  setSums(all, Values(all.size() * parts, identity));
+  emitLoops(op, 0, all);
+
+  for (Point *point : all) {
+    Values &partial = sums[point];
+    for (int64_t half = parts / 2; half > 0; half /= 2)
+      for (int64_t number : llvm::seq(half))
+        partial[number] = emitCombination(
+            builder, op.getKind(), partial[number], partial[number + half]);
+    tile.bind(*point, op,
+              lanesAlong > 1 ? emitHorizontal(builder, op.getKind(), partial[0])
+                             : partial[0]);
+  }
+}
+
+void cpu::emitReduction(TileEmitter &tile, ReduceOp op, Points points) {
+  ReductionEmitter(tile, op, points).run();
+}

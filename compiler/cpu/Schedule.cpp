@@ -1,0 +1,339 @@
+// Chooses a schedule from a nest's strides and the target's description.
+
+#include "compiler/cpu/Schedule.h"
+
+#include "compiler/cpu/CostModel.h"
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+/// A task this long hides the divisions that find its place in the nest.
+static constexpr double minTaskCycles = 2000;
+/// Enough for an uneven last task not to leave threads idle for long.
+static constexpr int64_t minTasks = 8;
+/// Rows that compete for one set of the first cache must fit its ways, and each
+/// row at a run-time stride takes a general register.
+static constexpr int64_t maxRows = 14, maxAwkwardRows = 8;
+
+namespace {
+/// The two loads whose products a contraction sums.
+struct Product {
+  /// Varies with the last loop.
+  LoadOp weights;
+  LoadOp other;
+};
+
+class Scheduler {
+public:
+  Scheduler(KernelAnalysis &kernel, const Target &target, Product product,
+            bool packed)
+      : kernel(kernel), target(target), product(product),
+        cost(kernel, target, packed ? product.weights : nullptr) {
+    schedule.loops.resize(kernel.getNumLoops());
+  }
+
+  Schedule run();
+
+private:
+  void chooseVectorLoop();
+  bool hasRegisterTile() const {
+    return product.weights && schedule.vectorLoop == kernel.getNumLoops() - 1;
+  }
+  int64_t getDepth();
+  void tileContraction();
+  void tileElementwise();
+  bool canSplit(unsigned loop);
+  int64_t getTiles(unsigned loop) {
+    return llvm::divideCeilSigned(estimate(kernel.getExtent(loop)),
+                                  schedule.loops[loop].tile);
+  }
+  void blockEvenly();
+  void blockForWeights();
+  void blockForTranspose();
+
+  KernelAnalysis &kernel;
+  const Target &target;
+  Product product;
+  CostModel cost;
+  Schedule schedule;
+};
+} // namespace
+
+static Product findProduct(KernelAnalysis &kernel) {
+  if (!kernel.contraction || kernel.getNumLoops() == 0)
+    return {};
+  SmallVector<LoadOp> loads;
+  kernel.contraction->walk([&](LoadOp load) { loads.push_back(load); });
+  if (loads.size() != 2)
+    return {};
+  Value columns = kernel.getLoop(kernel.getNumLoops() - 1);
+  if (kernel.dependsOn(loads[1], columns))
+    return {loads[1], loads[0]};
+  return kernel.dependsOn(loads[0], columns) ? Product{loads[0], loads[1]}
+                                             : Product{};
+}
+
+/// The nearest loop whose points share the weights, unless it is very short.
+static std::optional<unsigned> findRows(KernelAnalysis &kernel,
+                                        LoadOp weights) {
+  std::optional<unsigned> best;
+  auto usefulRows = [&](unsigned loop) {
+    return std::min<int64_t>(estimate(kernel.getExtent(loop)), 4);
+  };
+  for (unsigned loop = kernel.getNumLoops() - 1; loop-- > 0;)
+    if (!kernel.dependsOn(weights, kernel.getLoop(loop)) &&
+        kernel.canJam(kernel.getLoop(loop)) &&
+        (!best || usefulRows(loop) > usefulRows(*best)))
+      best = loop;
+  return best;
+}
+
+//===----------------------------------------------------------------------===//
+// Vectors and tiles
+//===----------------------------------------------------------------------===//
+
+void Scheduler::chooseVectorLoop() {
+  // Packed weights can be read in one way only.
+  bool isFree = !kernel.update->hasAttr(panelAttr);
+  schedule.cycles = isFree ? cost.getCycles(std::nullopt) : HUGE_VAL;
+  for (unsigned loop = kernel.getNumLoops(); loop-- > 0;) {
+    if (!kernel.canJam(kernel.getLoop(loop)))
+      continue;
+    if (double cycles = cost.getCycles(loop); cycles < schedule.cycles) {
+      schedule.cycles = cycles;
+      schedule.vectorLoop = loop;
+      schedule.lanes = cost.getLanes(kernel.getLoop(loop));
+    }
+    if (!isFree)
+      break;
+  }
+}
+
+/// The terms of each of the contraction's sums.
+int64_t Scheduler::getDepth() {
+  int64_t depth = 1;
+  for (auto reduce = product.weights->getParentOfType<ReduceOp>(); reduce;
+       reduce = reduce->getParentOfType<ReduceOp>())
+    depth *= estimate(firn::product(kernel.indices.getExtents(reduce)));
+  return depth;
+}
+
+void Scheduler::tileContraction() {
+  unsigned columns = kernel.getNumLoops() - 1;
+  std::optional<unsigned> rows = findRows(kernel, product.weights);
+  TileProblem problem{
+      .vectors = llvm::divideCeilSigned(
+          kernel.getExtent(columns).getConstant().value_or(24 * schedule.lanes),
+          schedule.lanes),
+      .depth = getDepth(),
+      .broadcastsRows =
+          !kernel.dependsOn(product.other, kernel.getLoop(columns)),
+      .maxRows = maxRows};
+  if (auto width = kernel.update->getAttrOfType<IntegerAttr>(panelAttr))
+    problem.fixedVectors =
+        std::max<int64_t>(width.getInt() / schedule.lanes, 1);
+  if (rows) {
+    problem.rows = kernel.getExtent(*rows);
+    std::optional<Index> stride =
+        kernel.getStride(product.other, kernel.getLoop(*rows));
+    int64_t elements = stride ? stride->getConstant().value_or(0) : 0;
+    if (elements * getElementBytes(product.other.getType()) % 2048 == 0 ||
+        !problem.rows.getConstant())
+      problem.maxRows = maxAwkwardRows;
+  }
+
+  RegisterTile tile = chooseRegisterTile(problem, target);
+  schedule.loops[columns].tile = tile.vectors * schedule.lanes;
+  if (rows) {
+    schedule.loops[*rows].tile = tile.rows;
+    schedule.loops[*rows].peeled = kernel.isGuarded(kernel.getLoop(*rows));
+  }
+}
+
+/// Several vectors at once hide the latency of a short body or of a sum. A long
+/// body has enough to overlap, and would only take longer to compile.
+void Scheduler::tileElementwise() {
+  int64_t ops = 0;
+  kernel.update->walk([&](Operation *op) {
+    ops +=
+        isa<math::MathDialect>(op->getDialect()) ? 8 : !isIndexArithmetic(op);
+  });
+  int64_t vectors = ops <= 20 ? 4 : ops <= 48 ? 2 : 1;
+  if (llvm::any_of(kernel.accesses, [&](Operation *access) {
+        std::optional<Index> stride =
+            kernel.getStride(access, kernel.getLoop(*schedule.vectorLoop));
+        return stride != 0 && stride != 1;
+      }))
+    vectors = 1;
+  schedule.loops[*schedule.vectorLoop].tile = vectors * schedule.lanes;
+}
+
+//===----------------------------------------------------------------------===//
+// Blocks
+//===----------------------------------------------------------------------===//
+
+/// Splitting a loop inside a hoisted reduction would repeat the reduction.
+bool Scheduler::canSplit(unsigned loop) {
+  return !kernel.update.isOrdered(loop) && loop < kernel.getHoistedDepth();
+}
+
+/// Blocks of equal size, of at most `limit` tiles.
+static std::optional<int64_t> divideEvenly(const Index &extent, int64_t tiles,
+                                           int64_t limit) {
+  limit = std::max<int64_t>(limit, 1);
+  if (!extent.getConstant())
+    return limit;
+  if (limit >= tiles)
+    return std::nullopt;
+  return llvm::divideCeilSigned(tiles, llvm::divideCeilSigned(tiles, limit));
+}
+
+/// The smallest tasks that are long enough, made of whole inner loops.
+void Scheduler::blockEvenly() {
+  double cycles = schedule.cycles;
+  for (unsigned loop : llvm::seq(kernel.getNumLoops()))
+    cycles /= canSplit(loop) ? double(getTiles(loop)) : 1;
+  for (unsigned loop = kernel.getNumLoops(); loop-- > 0;) {
+    if (!canSplit(loop))
+      continue;
+    auto tiles = int64_t(std::ceil(minTaskCycles / std::max(cycles, 0.1)));
+    // Each task walks all of an ordered loop, which must not be a narrow strip.
+    if (loop == schedule.vectorLoop && !kernel.update.getOrdered().empty())
+      tiles = std::max(tiles, 512 / schedule.loops[loop].tile);
+    std::optional<int64_t> block =
+        divideEvenly(kernel.getExtent(loop), getTiles(loop), tiles);
+    schedule.loops[loop].block = block;
+    cycles = block ? minTaskCycles : cycles * double(getTiles(loop));
+  }
+}
+
+/// For weights that do not stay in the second cache: a task is one panel, run
+/// over as many rows as stay there while the panels pass.
+void Scheduler::blockForWeights() {
+  unsigned columns = kernel.getNumLoops() - 1;
+  int64_t elementBytes = getElementBytes(product.other.getType());
+  int64_t room = target.l2Bytes / 2, tasks = getTiles(columns);
+  int64_t rowBytes = getDepth() * elementBytes;
+  schedule.loops[columns].block = 1;
+
+  bool isFull = false;
+  for (unsigned loop = columns; loop-- > 0;) {
+    Schedule::Loop &rows = schedule.loops[loop];
+    isFull |= kernel.dependsOn(product.weights, kernel.getLoop(loop));
+    // The rows of a convolution overlap.
+    if (auto stride = kernel.getStride(product.other, kernel.getLoop(loop)))
+      rowBytes = std::min(rowBytes, estimate(*stride) * elementBytes);
+    rows.block = isFull ? 1
+                        : divideEvenly(kernel.getExtent(loop), getTiles(loop),
+                                       room / (rowBytes * rows.tile));
+    tasks *= llvm::divideCeilSigned(getTiles(loop),
+                                    rows.block.value_or(getTiles(loop)));
+    rowBytes *= estimate(kernel.getExtent(loop));
+    isFull |= rows.block.has_value();
+  }
+
+  for (unsigned loop : llvm::seq(columns)) {
+    std::optional<int64_t> &block = schedule.loops[loop].block;
+    while (tasks < minTasks && block.value_or(getTiles(loop)) > 1) {
+      block = (block.value_or(getTiles(loop)) + 1) / 2;
+      tasks *= 2;
+    }
+  }
+}
+
+/// Where an access jumps along the vectors and is contiguous along another
+/// loop, a task is a square that uses each cache line while it is there.
+void Scheduler::blockForTranspose() {
+  constexpr int64_t side = 64;
+  unsigned along = *schedule.vectorLoop;
+  for (Operation *access : kernel.accesses) {
+    std::optional<Index> stride =
+        kernel.getStride(access, kernel.getLoop(along));
+    if (!stride || estimate(*stride) <= 4 || !canSplit(along))
+      continue;
+    for (unsigned loop : llvm::seq(kernel.getNumLoops()))
+      if (canSplit(loop) && kernel.getStride(access, kernel.getLoop(loop)) == 1)
+        for (unsigned cut : {loop, along})
+          schedule.loops[cut].block =
+              divideEvenly(kernel.getExtent(cut), getTiles(cut),
+                           side / schedule.loops[cut].tile);
+  }
+}
+
+Schedule Scheduler::run() {
+  chooseVectorLoop();
+  if (hasRegisterTile()) {
+    tileContraction();
+    int64_t weightBytes = getDepth() *
+                          getElementBytes(product.weights.getType()) *
+                          estimate(kernel.getExtent(*schedule.vectorLoop));
+    bool hasManyRows =
+        llvm::any_of(llvm::seq(*schedule.vectorLoop),
+                     [&](unsigned loop) { return getTiles(loop) > 1; });
+    if (weightBytes > target.l2Bytes / 4 && hasManyRows &&
+        kernel.update.getOrdered().empty())
+      blockForWeights();
+    else
+      blockEvenly();
+    return schedule;
+  }
+  if (schedule.vectorLoop)
+    tileElementwise();
+  blockEvenly();
+  if (schedule.vectorLoop)
+    blockForTranspose();
+  return schedule;
+}
+
+Schedule cpu::chooseSchedule(KernelAnalysis &kernel, const Target &target) {
+  return Scheduler(kernel, target, findProduct(kernel),
+                   kernel.update->hasAttr(panelAttr))
+      .run();
+}
+
+int64_t cpu::getLanesAlong(ReduceOp reduce, KernelAnalysis &kernel,
+                           const Target &target) {
+  return CostModel(kernel, target, nullptr).getLanesAlong(reduce);
+}
+
+std::optional<Packing>
+cpu::choosePacking(KernelAnalysis &kernel, const Target &target,
+                   function_ref<bool(Value)> isConstant) {
+  Product product = findProduct(kernel);
+  if (!product.weights || kernel.update->hasAttr(panelAttr))
+    return std::nullopt;
+  unsigned columns = kernel.getNumLoops() - 1;
+  // The copy is a nest of its own, over the loops that the weights vary with.
+  auto isInner = [](const Atom &atom) {
+    return atom.kind == Atom::Symbol &&
+           getNest(Value(atom.value).getParentBlock()->getParentOp());
+  };
+  if (kernel.indices.getOffset(product.weights).anyAtom([&](const Atom &atom) {
+        return isInner(atom) ||
+               (atom.kind == Atom::Loop &&
+                atom.getExtent().anyAtom([&](const Atom &part) {
+                  return part.kind == Atom::Loop || isInner(part);
+                }));
+      }))
+    return std::nullopt;
+
+  // With each call, the copy pays only if many rows share it, and the weights
+  // are not small and in order already.
+  if (!isConstant(product.weights.getSource())) {
+    int64_t rows = 1;
+    for (unsigned loop : llvm::seq(columns))
+      if (!kernel.dependsOn(product.weights, kernel.getLoop(loop)))
+        rows *= estimate(kernel.getExtent(loop));
+    bool isInOrder =
+        kernel.getStride(product.weights, kernel.getLoop(columns)) == 1;
+    bool isNarrow = kernel.getExtent(columns).getBounds().max <= 128;
+    if (rows < (isInOrder ? 24 : 4) || (isInOrder && isNarrow))
+      return std::nullopt;
+  }
+
+  Schedule schedule = Scheduler(kernel, target, product, /*packed=*/true).run();
+  if (schedule.vectorLoop != columns)
+    return std::nullopt;
+  return Packing{product.weights, schedule.loops[columns].tile};
+}

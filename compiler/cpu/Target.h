@@ -1,0 +1,45 @@
+// A processor, as the kernel generator sees it.
+
+#ifndef FIRN_COMPILER_CPU_TARGET_H
+#define FIRN_COMPILER_CPU_TARGET_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace firn::cpu {
+
+struct Target {
+  /// An empty triple or processor is this machine's.
+  static llvm::Expected<Target> get(llvm::StringRef triple,
+                                    llvm::StringRef cpu);
+  /// The oldest processor of this machine's kind.
+  static llvm::Expected<Target> getBaseline();
+
+  std::unique_ptr<llvm::TargetMachine> createMachine() const;
+
+  llvm::Triple triple;
+  std::string cpu, features;
+
+  int64_t vectorBytes = 16;
+  int64_t vectorRegisters = 16;
+  bool convertsFloat16 = false;
+
+  /// Vector instructions that start in a cycle, and the cycles until a sum can
+  /// be added to again. True of most cores since Skylake, Zen 2 and Neoverse
+  /// N1.
+  double arithmeticPerCycle = 2;
+  double loadsPerCycle = 2;
+  double sumLatency = 4;
+
+  /// The smallest caches of the cores that have these instructions.
+  int64_t l1Bytes = int64_t(32) << 10;
+  int64_t l2Bytes = int64_t(512) << 10;
+  /// Half of the 48 that a plain read loop reaches on Zen 3 and Zen 5, since a
+  /// kernel's reads are not spread evenly.
+  double l2BytesPerCycle = 24;
+};
+
+} // namespace firn::cpu
+
+#endif

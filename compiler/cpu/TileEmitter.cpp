@@ -1,0 +1,356 @@
+// Straight-line code and branches, for the points of a tile.
+
+#include "compiler/cpu/TileEmitter.h"
+
+#include "compiler/cpu/Arithmetic.h"
+
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace firn;
+using namespace firn::cpu;
+
+//===----------------------------------------------------------------------===//
+// Reuse
+//===----------------------------------------------------------------------===//
+
+Value TileEmitter::reuse(const Key &key, function_ref<Value()> compute) {
+  if (auto found = computed.find(key); found != computed.end())
+    return found->second;
+  Value value = compute();
+  if (computed.emplace(key, value).second)
+    history.push_back(key);
+  return value;
+}
+
+Values TileEmitter::inScope(function_ref<Values()> body) {
+  size_t start = history.size();
+  Values results = body ? body() : Values();
+  for (; history.size() > start; history.pop_back())
+    computed.erase(history.back());
+  return results;
+}
+
+Values TileEmitter::branch(Value condition, function_ref<Values()> then,
+                           function_ref<Values()> otherwise) {
+  if (matchPattern(condition, m_One()))
+    return then();
+  if (matchPattern(condition, m_Zero()))
+    return otherwise ? otherwise() : Values();
+  return builder.branch(
+      condition, [&] { return inScope(then); },
+      [&] { return inScope(otherwise); });
+}
+
+Values TileEmitter::loop(const Index &begin, const Index &end,
+                         ValueRange initial,
+                         function_ref<Values(const Index &, ValueRange)> body) {
+  if ((begin - end).isNonNegative())
+    return initial;
+  if (end - begin == 1)
+    return body(begin, initial);
+  Bounds bounds{begin.getBounds().min, (end - 1).getBounds().max};
+  Value first = emit(begin);
+  // A loop that runs at most once, as a peeled tile does, has a constant index.
+  if (bounds.min == bounds.max)
+    return branch(
+        builder.compare(arith::CmpIPredicate::slt, first, emit(end)),
+        [&] { return body(bounds.min, initial); },
+        [&] { return Values(initial); });
+  return builder.loop(first, emit(end), initial,
+                      [&](Value index, ValueRange carried) {
+                        return inScope([&] {
+                          return body(makeSymbol(index, bounds), carried);
+                        });
+                      });
+}
+
+//===----------------------------------------------------------------------===//
+// Indices
+//===----------------------------------------------------------------------===//
+
+Index TileEmitter::makeSymbol(Value value, Bounds bounds) {
+  if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
+    return constant.getSExtValue();
+  const Atom *&atom = symbols[value];
+  if (!atom)
+    atom = &atoms.addSymbol(value, bounds);
+  if (auto vector = dyn_cast<VectorType>(value.getType()))
+    lanesOf[atom] = vector.getNumElements();
+  return Index(*atom);
+}
+
+void TileEmitter::bind(Point &point, Value value, Value generated) {
+  if (value.getType().isIndex())
+    point.indices[value] = makeSymbol(generated, {});
+  else
+    point.values[value] = generated;
+}
+
+void TileEmitter::bindLanes(Point &point, Value loop, const Index &first,
+                            int64_t lanes, const std::optional<Index> &end) {
+  std::optional<int64_t> left = end ? (*end - first).getConstant() : lanes;
+  point.mask.lanes = lanes;
+  point.mask.active = std::min(left.value_or(lanes), lanes);
+  point.mask.tail = left ? nullptr
+                         : builder.compare(arith::CmpIPredicate::slt,
+                                           emitLaneNumbers(builder, lanes),
+                                           emit(*end - first));
+  const Atom *&lane = laneAtoms[{lanes, point.mask.active}];
+  if (!lane)
+    lane = &atoms.addSymbol(nullptr, {0, point.mask.active - 1});
+  lanesOf[lane] = lanes;
+  point.indices[loop] = first + Index(*lane);
+}
+
+Shape TileEmitter::getExtents(LoopsOp op, Point &point) {
+  auto next = op.getDynamicExtents().begin();
+  return llvm::map_to_vector<4>(op.getStaticExtents(), [&](int64_t extent) {
+    return ShapedType::isDynamic(extent)
+               ? max(point.indices.at(*next++), Index(0))
+               : Index(extent);
+  });
+}
+
+bool TileEmitter::varies(const Index &index) const {
+  return index.anyAtom(
+      [&](const Atom &atom) { return lanesOf.contains(&atom); });
+}
+
+Value TileEmitter::emit(const Index &index) {
+  return reuse({this, {}, index}, [&]() -> Value {
+    // Neighbouring points differ by a constant, which becomes a displacement.
+    if (int64_t constant = index.getConstantTerm();
+        constant && !index.getConstant())
+      return builder.apply<arith::AddIOp>(emit(index - constant),
+                                          builder.getInteger(constant));
+
+    int64_t lanes = 0;
+    index.forEachAtom([&](const Atom &atom) {
+      lanes = std::max(lanes, lanesOf.lookup(&atom));
+    });
+    Type type = builder.getI64Type();
+    return emitIndex(builder, index,
+                     lanes ? VectorType::get(lanes, type) : type,
+                     [&](const Atom &atom) -> Value {
+                       if (!atom.isLeaf() && &atom == index.getAtom())
+                         return nullptr;
+                       Value value = !atom.isLeaf() ? emit(Index(atom))
+                                     : atom.value
+                                         ? atom.value
+                                         : emitLaneNumbers(builder, lanes);
+                       return lanes ? builder.broadcast(value, lanes) : value;
+                     });
+  });
+}
+
+Value TileEmitter::emitCompare(arith::CmpIPredicate predicate, const Index &lhs,
+                               const Index &rhs) {
+  if (std::optional<bool> known = decide(predicate, lhs, rhs))
+    return builder.getInteger(*known, builder.getI1Type());
+  Value left = emit(lhs), right = emit(rhs);
+  return reuse({&atoms, {left, right}, int64_t(predicate)},
+               [&] { return builder.compare(predicate, left, right); });
+}
+
+Value TileEmitter::get(Point &point, Value value) {
+  return value.getType().isIndex() ? emit(point.indices.at(value))
+                                   : point.values.at(value);
+}
+
+Address TileEmitter::getAddress(Operation *access, Point &point) {
+  auto load = dyn_cast<LoadOp>(access);
+  Value element =
+      isa<StoreOp>(access) ? access->getOperand(0) : access->getResult(0);
+  Address address{load ? point.values.at(load.getSource()) : destination,
+                  builder.convertType(element.getType())};
+  Index offset = point.indices.at(access->getOperands().back());
+  const Atom *lane = laneAtoms.lookup({point.mask.lanes, point.mask.active});
+  if (std::optional<Index> stride =
+          lane ? offset.getStride(*lane) : std::nullopt;
+      stride && *stride != 0 && !varies(*stride) &&
+      !varies(offset - *stride * Index(*lane))) {
+    offset = offset - *stride * Index(*lane);
+    address.stride = emit(*stride);
+  }
+  address.first = emit(offset);
+  return address;
+}
+
+//===----------------------------------------------------------------------===//
+// Ops
+//===----------------------------------------------------------------------===//
+
+void TileEmitter::emitScalarOp(Operation *op, Point &point) {
+  Value result = op->getResult(0);
+  auto getIndex = [&](unsigned operand) {
+    return point.indices.at(op->getOperand(operand));
+  };
+  if (isIndexArithmetic(op)) {
+    std::optional<Index> index = getConstantIntValue(result);
+    if (!index)
+      index = applyArithmetic(op, getIndex(0), getIndex(1));
+    point.indices[result] = index.value_or(0);
+    return;
+  }
+  if (auto compare = dyn_cast<arith::CmpIOp>(op);
+      compare && compare.getLhs().getType().isIndex())
+    return bind(point, result,
+                emitCompare(compare.getPredicate(), getIndex(0), getIndex(1)));
+
+  Key key{op};
+  for (Value operand : op->getOperands())
+    key.operands.push_back(get(point, operand));
+  bind(point, result, reuse(key, [&] {
+         return emitArithmetic(builder, op, Values(ArrayRef(key.operands)));
+       }));
+}
+
+void TileEmitter::emitCheck(CheckOp op, Point &point) {
+  Value fails =
+      builder.apply<arith::XOrIOp>(get(point, op.getCondition()),
+                                   builder.getInteger(1, builder.getI1Type()));
+  if (Value runs = emitCondition(builder, point.mask))
+    fails = builder.apply<arith::AndIOp>(fails, runs);
+  if (matchPattern(fails, m_Zero()))
+    return;
+  branch(builder.any(fails), [&] {
+    Values values;
+    for (Value value : op.getValues()) {
+      Value number = get(point, value);
+      // Any lane that fails will do, as long as all values are of that one.
+      if (isVector(number)) {
+        Value each = builder.broadcast(fails, point.mask.lanes);
+        Value lane = vector::ReductionOp::create(
+            builder, vector::CombiningKind::MAXSI,
+            builder.apply<arith::SelectOp>(
+                each, emitLaneNumbers(builder, point.mask.lanes),
+                builder.getInteger(0)));
+        number = LLVM::ExtractElementOp::create(builder, number, lane);
+      }
+      values.push_back(number);
+    }
+    builder.fail(instance, op, values);
+    return Values();
+  });
+}
+
+void TileEmitter::emitOp(Operation *op, Point &point) {
+  const Mask &mask = point.mask;
+  TypeSwitch<Operation *>(op)
+      .Case([&](LoadOp load) {
+        Index offset = point.indices.at(load.getIndices()[0]);
+        Key key{
+            load.getSource().getAsOpaquePointer(),
+            {mask.guard, varies(offset) || mask.guard ? mask.tail : nullptr},
+            offset};
+        bind(point, load, reuse(key, [&] {
+               return emitLoad(builder, getAddress(op, point), mask);
+             }));
+      })
+      .Case([&](CurrentOp current) {
+        bind(point, current, emitLoad(builder, getAddress(op, point), mask));
+      })
+      .Case([&](StoreOp store) {
+        emitStore(builder, getAddress(op, point), mask,
+                  get(point, store.getValue()));
+      })
+      .Case([&](CheckOp check) { emitCheck(check, point); })
+      .Case([&](scf::IfOp branch) { emitPredicated(branch, point); })
+      .Default([&](Operation *) { emitScalarOp(op, point); });
+}
+
+/// Between reductions, each point is finished before the next is begun, which
+/// keeps few values alive.
+void TileEmitter::emitOps(ArrayRef<Operation *> ops, Points points,
+                          function_ref<void(Point &)> finish) {
+  while (true) {
+    ArrayRef<Operation *> straight = ops.take_until(holds<ReduceOp>);
+    ops = ops.drop_front(straight.size());
+    for (Point *point : points) {
+      for (Operation *op : straight)
+        emitOp(op, *point);
+      if (ops.empty() && finish)
+        finish(*point);
+    }
+    if (ops.empty())
+      return;
+    if (auto reduce = dyn_cast<ReduceOp>(ops.front()))
+      emitReduction(*this, reduce, points);
+    else
+      emitBranch(cast<scf::IfOp>(ops.front()), points);
+    ops = ops.drop_front();
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Branches
+//===----------------------------------------------------------------------===//
+
+/// Returns what the block yields, for each point in turn.
+Values TileEmitter::emitBlock(Block *block, Points points) {
+  Values results;
+  if (block)
+    emitOps(
+        llvm::to_vector(llvm::make_pointer_range(block->without_terminator())),
+        points, [&](Point &point) {
+          for (Value result : block->back().getOperands())
+            results.push_back(get(point, result));
+        });
+  return results;
+}
+
+void TileEmitter::predicate(Point &point, Value condition,
+                            function_ref<void()> body) {
+  Value outer = point.mask.guard;
+  llvm::SaveAndRestore guard(
+      point.mask.guard,
+      outer ? builder.apply<arith::AndIOp>(outer, condition) : condition);
+  body();
+}
+
+/// Runs both sides, each with the other's lanes off, and selects.
+void TileEmitter::emitPredicated(scf::IfOp op, Point &point) {
+  Value condition = get(point, op.getCondition());
+  Values results, others;
+  if (matchPattern(condition, m_One()) || matchPattern(condition, m_Zero())) {
+    results = emitBlock(matchPattern(condition, m_One()) ? op.thenBlock()
+                                                         : op.elseBlock(),
+                        &point);
+  } else {
+    predicate(point, condition,
+              [&] { results = emitBlock(op.thenBlock(), &point); });
+    predicate(point,
+              builder.apply<arith::XOrIOp>(
+                  condition, builder.getInteger(1, builder.getI1Type())),
+              [&] { others = emitBlock(op.elseBlock(), &point); });
+  }
+  for (auto [result, other] : llvm::zip(results, others))
+    result = builder.apply<arith::SelectOp>(condition, result, other);
+  for (auto [value, result] : llvm::zip(op.getResults(), results))
+    bind(point, value, result);
+}
+
+/// A branch around a reduction is worth taking, for all points if they agree.
+void TileEmitter::emitBranch(scf::IfOp op, Points points) {
+  Value condition = get(*points[0], op.getCondition());
+  if (!llvm::all_of(
+          points,
+          [&](Point *p) { return get(*p, op.getCondition()) == condition; }) ||
+      (isVector(condition) && points.size() > 1)) {
+    for (Point *point : points)
+      emitBranch(op, point);
+    return;
+  }
+  if (isVector(condition))
+    return emitPredicated(op, *points[0]);
+  Values results = branch(
+      condition, [&] { return emitBlock(op.thenBlock(), points); },
+      [&] { return emitBlock(op.elseBlock(), points); });
+  const Value *next = results.begin();
+  for (Point *point : points)
+    for (Value value : op.getResults())
+      bind(*point, value, *next++);
+}

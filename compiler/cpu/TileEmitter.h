@@ -1,0 +1,112 @@
+// The generator of register tiles. It runs a body's scalar code for all the
+// points of a tile at once: lanes become vectors, the points share the loops of
+// each reduction, and whatever two points have in common is computed once.
+//
+// For a contraction that is the classic kernel of broadcasts and multiply-adds,
+// with the epilogue applied to the accumulators. Convolutions, depthwise
+// convolutions, pools and plain elementwise code are the same thing.
+
+#ifndef FIRN_COMPILER_CPU_TILEEMITTER_H
+#define FIRN_COMPILER_CPU_TILEEMITTER_H
+
+#include "compiler/cpu/KernelAnalysis.h"
+#include "compiler/cpu/MemoryAccess.h"
+
+namespace firn::cpu {
+
+/// One scalar or one vector of a tile, with the body's values there. Indices
+/// stay symbolic, so that strides and guards are seen at compile time.
+struct Point {
+  llvm::DenseMap<mlir::Value, mlir::Value> values;
+  llvm::DenseMap<mlir::Value, Index> indices;
+  Mask mask;
+};
+
+using Points = llvm::ArrayRef<Point *>;
+
+class TileEmitter {
+public:
+  TileEmitter(CodeBuilder &builder, KernelAnalysis &kernel,
+              mlir::Value instance, mlir::Value destination)
+      : builder(builder), kernel(kernel), instance(instance),
+        destination(destination) {}
+
+  /// Runs `ops` at each point, then `finish`.
+  void emitOps(llvm::ArrayRef<mlir::Operation *> ops, Points points,
+               llvm::function_ref<void(Point &)> finish = nullptr);
+
+  /// Gives `value` of the kernel a generated value at `point`.
+  void bind(Point &point, mlir::Value value, mlir::Value generated);
+  Index makeSymbol(mlir::Value value, Bounds bounds);
+  /// Makes `point` a vector with `loop` at `first` in its first lane. If `end`
+  /// is given, the lanes from there on are off.
+  void bindLanes(Point &point, mlir::Value loop, const Index &first,
+                 int64_t lanes, const std::optional<Index> &end);
+  Shape getExtents(LoopsOp op, Point &point);
+
+  mlir::Value emit(const Index &index);
+  /// A constant if the comparison can be decided.
+  mlir::Value emitCompare(mlir::arith::CmpIPredicate predicate,
+                          const Index &lhs, const Index &rhs);
+
+  /// As the builder's, but what is computed inside is not reused outside.
+  Values branch(mlir::Value condition, llvm::function_ref<Values()> then,
+                llvm::function_ref<Values()> otherwise = nullptr);
+  Values loop(const Index &begin, const Index &end, mlir::ValueRange initial,
+              llvm::function_ref<Values(const Index &, mlir::ValueRange)> body);
+
+  /// The value at a point, with an index computed if need be.
+  mlir::Value get(Point &point, mlir::Value value);
+  /// Runs `body` with the lanes where `condition` is false turned off.
+  void predicate(Point &point, mlir::Value condition,
+                 llvm::function_ref<void()> body);
+
+  CodeBuilder &builder;
+  KernelAnalysis &kernel;
+  /// In a peeled tile, the loop that was peeled: its index is constant there.
+  mlir::Value peeledLoop;
+
+private:
+  /// What a generated value was computed from.
+  struct Key {
+    const void *source;
+    llvm::SmallVector<mlir::Value, 3> operands;
+    Index index;
+    bool operator==(const Key &) const = default;
+  };
+  struct KeyHash {
+    size_t operator()(const Key &key) const {
+      return llvm::hash_combine(
+          key.source, llvm::hash_combine_range(key.operands), key.index);
+    }
+  };
+
+  mlir::Value reuse(const Key &key, llvm::function_ref<mlir::Value()> compute);
+  Values inScope(llvm::function_ref<Values()> body);
+  bool varies(const Index &index) const;
+  Address getAddress(mlir::Operation *access, Point &point);
+  void emitOp(mlir::Operation *op, Point &point);
+  void emitScalarOp(mlir::Operation *op, Point &point);
+  void emitCheck(CheckOp op, Point &point);
+  Values emitBlock(mlir::Block *block, Points points);
+  void emitBranch(mlir::scf::IfOp op, Points points);
+  void emitPredicated(mlir::scf::IfOp op, Point &point);
+
+  mlir::Value instance, destination;
+  AtomTable atoms;
+  llvm::DenseMap<mlir::Value, const Atom *> symbols;
+  /// By the number of lanes, and of those that are on.
+  llvm::DenseMap<std::pair<int64_t, int64_t>, const Atom *> laneAtoms;
+  /// Of the atoms that are vectors.
+  llvm::DenseMap<const Atom *, int64_t> lanesOf;
+  std::unordered_map<Key, mlir::Value, KeyHash> computed;
+  /// The keys of `computed`, in the order of their scopes.
+  std::vector<Key> history;
+};
+
+/// Defines the result of `op` at each point.
+void emitReduction(TileEmitter &tile, ReduceOp op, Points points);
+
+} // namespace firn::cpu
+
+#endif

@@ -1,0 +1,187 @@
+// Takes a model through the stages, as far as the kind of output needs.
+
+#include "compiler/driver/Compile.h"
+
+#include "compiler/cpu/MachineCode.h"
+#include "compiler/cpu/Weights.h"
+#include "compiler/driver/ModelInterface.h"
+#include "compiler/driver/Outputs.h"
+#include "compiler/driver/Pipeline.h"
+#include "compiler/driver/Registration.h"
+#include "compiler/emit/Exports.h"
+#include "compiler/emit/Header.h"
+#include "compiler/emit/Link.h"
+#include "compiler/import/Import.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace mlir;
+using namespace firn;
+using llvm::Error;
+using llvm::Expected;
+
+static void printDiagnostic(StringRef model, Diagnostic &diagnostic) {
+  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+  llvm::errs() << model << ": ";
+  (isError ? llvm::WithColor::error() : llvm::WithColor::note())
+      << diagnostic << '\n';
+  for (Diagnostic &note : diagnostic.getNotes()) {
+    llvm::errs() << "  ";
+    llvm::WithColor::note() << note << '\n';
+  }
+}
+
+namespace {
+class Compilation {
+public:
+  Compilation(const CompileOptions &options, const DialectRegistry &registry)
+      : options(options), context(registry, MLIRContext::Threading::DISABLED) {
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
+      printDiagnostic(options.model, diagnostic);
+    });
+    targetOptions.triple = options.triple;
+    targetOptions.cpu = options.cpu;
+  }
+
+  LogicalResult run();
+
+private:
+  LogicalResult report(Error error);
+  LogicalResult import();
+  LogicalResult runPasses(function_ref<void(OpPassManager &)> build);
+  Error writeCode(const cpu::Target &target, const ModelInterface &model);
+  Error writeBinary(StringRef object, const cpu::Target &target,
+                    const ModelInterface &model);
+
+  const CompileOptions &options;
+  MLIRContext context;
+  TargetOptions targetOptions;
+  OwningOpRef<ModuleOp> module;
+  Outputs outputs;
+};
+} // namespace
+
+LogicalResult Compilation::report(Error error) {
+  if (!error)
+    return success();
+  emitErrors(context, std::move(error));
+  return failure();
+}
+
+LogicalResult Compilation::import() {
+  if (llvm::sys::fs::equivalent(options.model, options.output))
+    return report(
+        llvm::createStringError("the output would overwrite the model\n"
+                                "give -o another path"));
+  Expected<Model> model = readModel(options.model, options.tags);
+  if (!model)
+    return report(model.takeError());
+  module = importModel(*model, options.entries, context);
+  return success(bool(module));
+}
+
+LogicalResult
+Compilation::runPasses(function_ref<void(OpPassManager &)> build) {
+  PassManager passes(&context);
+  build(passes);
+  return passes.run(*module);
+}
+
+Error Compilation::writeBinary(StringRef object, const cpu::Target &target,
+                               const ModelInterface &model) {
+  if (options.emit != EmitKind::Executable && !isStream(options.output)) {
+    SmallString<128> header(options.output);
+    llvm::sys::path::replace_extension(header, "h");
+    if (header == options.output)
+      return llvm::createStringError("the header would overwrite the output\n"
+                                     "give -o another extension than .h");
+    if (Error error = outputs.write(
+            header, [&](raw_ostream &out) { out << makeHeader(model); }))
+      return error;
+  }
+  if (options.emit == EmitKind::Object)
+    return outputs.write(options.output,
+                         [&](raw_ostream &out) { out << object; });
+  Expected<std::string> path = outputs.reserve(options.output);
+  if (!path)
+    return path.takeError();
+  LinkKind kind = options.emit == EmitKind::Static   ? LinkKind::Static
+                  : options.emit == EmitKind::Shared ? LinkKind::Shared
+                                                     : LinkKind::Executable;
+  return link(kind, {object, "model.o"}, target.triple, *path);
+}
+
+Error Compilation::writeCode(const cpu::Target &target,
+                             const ModelInterface &model) {
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
+  SmallString<0> code;
+  {
+    llvm::LLVMContext llvmContext;
+    auto translated = cpu::translateToLLVM(*module, *machine, llvmContext);
+    if (!translated)
+      return translated.takeError();
+    llvm::Module &ir = **translated;
+    if (Error error =
+            addExports(ir, model, options.emit == EmitKind::Executable))
+      return error;
+    cpu::optimize(ir, *machine);
+    cpu::defineWeights(ir, cpu::assembleWeights(*module));
+    if (options.emit == EmitKind::LLVM)
+      return outputs.write(options.output,
+                           [&](raw_ostream &out) { out << ir; });
+    llvm::raw_svector_ostream stream(code);
+    cpu::emitMachineCode(ir, *machine,
+                         options.emit == EmitKind::Assembly
+                             ? llvm::CodeGenFileType::AssemblyFile
+                             : llvm::CodeGenFileType::ObjectFile,
+                         stream);
+  }
+  if (options.emit == EmitKind::Assembly)
+    return outputs.write(options.output,
+                         [&](raw_ostream &out) { out << code; });
+  return writeBinary(code, target, model);
+}
+
+LogicalResult Compilation::run() {
+  Expected<cpu::Target> target = cpu::Target::get(options.triple, options.cpu);
+  if (!target)
+    return report(target.takeError());
+  if (failed(import()) || failed(runPasses([&](OpPassManager &passes) {
+        if (options.emit >= EmitKind::Firn)
+          buildTFToFirn(passes);
+        if (options.emit >= EmitKind::Kernels)
+          buildFirnToKernels(passes, targetOptions);
+        if (options.emit >= EmitKind::Plan)
+          buildKernelsToPlan(passes);
+      })))
+    return failure();
+
+  if (options.emit <= EmitKind::Plan) {
+    if (failed(report(outputs.write(options.output, [&](raw_ostream &out) {
+          module->print(out, OpPrintingFlags().enableDebugInfo());
+          out << '\n';
+        }))))
+      return failure();
+    return report(outputs.commit());
+  }
+
+  ModelInterface model = describeModel(
+      *module, options.name.empty()
+                   ? makeIdentifier(llvm::sys::path::stem(options.output))
+                   : options.name);
+  if (failed(runPasses([&](OpPassManager &passes) {
+        buildPlanToCPU(passes, targetOptions);
+      })) ||
+      failed(report(writeCode(*target, model))))
+    return failure();
+  return report(outputs.commit());
+}
+
+LogicalResult firn::compile(const CompileOptions &options) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  return Compilation(options, registry).run();
+}

@@ -1,0 +1,17 @@
+// Compiles a saved model: all that `firn compile` does.
+
+#ifndef FIRN_COMPILER_DRIVER_COMPILE_H
+#define FIRN_COMPILER_DRIVER_COMPILE_H
+
+#include "compiler/driver/Options.h"
+
+#include "llvm/Support/LogicalResult.h"
+
+namespace firn {
+
+/// Prints its errors to standard error. A failure leaves older outputs whole.
+llvm::LogicalResult compile(const CompileOptions &options);
+
+} // namespace firn
+
+#endif

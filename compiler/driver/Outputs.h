@@ -1,0 +1,38 @@
+// The files that a compilation writes.
+
+#ifndef FIRN_COMPILER_DRIVER_OUTPUTS_H
+#define FIRN_COMPILER_DRIVER_OUTPUTS_H
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace firn {
+
+/// Standard output, a pipe or a device: written in place, and not replaced.
+bool isStream(llvm::StringRef path);
+
+/// Each file is written beside its place, and all are moved there together by
+/// `commit`. Whatever has not been committed is removed, on a signal too.
+class Outputs {
+public:
+  Outputs() = default;
+  Outputs(const Outputs &) = delete;
+  ~Outputs();
+
+  /// Returns the path that stands for `path` until then.
+  llvm::Expected<std::string> reserve(llvm::StringRef path);
+  /// "-" is standard output.
+  llvm::Error write(llvm::StringRef path,
+                    llvm::function_ref<void(llvm::raw_ostream &)> contents);
+  llvm::Error commit();
+
+private:
+  struct File {
+    std::string temporary, path;
+  };
+  std::vector<File> files;
+};
+
+} // namespace firn
+
+#endif

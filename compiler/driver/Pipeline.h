@@ -1,0 +1,26 @@
+// The passes from the `tf` dialect to a plan, stage by stage.
+
+#ifndef FIRN_COMPILER_DRIVER_PIPELINE_H
+#define FIRN_COMPILER_DRIVER_PIPELINE_H
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+namespace firn {
+
+struct TargetOptions : mlir::PassPipelineOptions<TargetOptions> {
+  Option<std::string> triple{*this, "triple",
+                             llvm::cl::desc("Default: this machine's")};
+  Option<std::string> cpu{*this, "cpu",
+                          llvm::cl::desc("Default: this machine's")};
+};
+
+void buildTFToFirn(mlir::OpPassManager &passes);
+void buildFirnToKernels(mlir::OpPassManager &passes,
+                        const TargetOptions &target);
+void buildKernelsToPlan(mlir::OpPassManager &passes);
+void buildPlanToCPU(mlir::OpPassManager &passes, const TargetOptions &target);
+
+} // namespace firn
+
+#endif

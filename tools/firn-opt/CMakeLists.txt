@@ -1,0 +1,1 @@
+firn_tool(firn-opt Main.cpp LINK FirnDriver)
