@@ -197,6 +197,18 @@ template <Variant variant> static Tensor backpropFilter(Node &node) {
       .getFilterGradient(image, gradient);
 }
 
+/// Its first two inputs and its `mode` are MirrorPad's.
+static Tensors fusedPadConv2D(Node &node) {
+  Tensor filter = node.input(2, 4);
+  node.input(0, 4);
+  Tensors padded = RuleTable::get().getRules().at("MirrorPad").lower(node);
+  if (TensorBuilder::get().failed())
+    return {};
+  return {Convolution(node, Format{4}, Convolution::Dense, padded[0].getShape(),
+                      filter.getShape())
+              .apply(padded[0], filter)};
+}
+
 void addConvolutionsRules(RuleTable &rules) {
   constexpr Variant flat{4}, solid{5}, depthwise{4, Convolution::Depthwise};
   constexpr Variant flatLike{4, Convolution::Dense, FromTensor};
@@ -211,6 +223,7 @@ void addConvolutionsRules(RuleTable &rules) {
   addDense("Conv2DBackpropInputV2", "T, T, T -> T", backpropInput<flatLike>);
   addDense("Conv2DBackpropFilter", "T, int32, T -> T", backpropFilter<flat>);
   addDense("Conv2DBackpropFilterV2", "T, T, T -> T", backpropFilter<flatLike>);
+  rules.add("FusedPadConv2D", "T, int32, T -> T", fusedPadConv2D);
   addDense("Conv3D", "T, T -> T", forward<solid>);
   addDense("Conv3DBackpropInput", "T, T, T -> T", backpropInput<solidLike>);
   addDense("Conv3DBackpropInputV2", "Tshape=int32, T, T -> T",

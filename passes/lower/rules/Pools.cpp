@@ -113,18 +113,14 @@ template <int64_t rank> static Tensor maxPool(Node &node) {
 /// first greatest element. A window that holds only padding gets the plane's
 /// size.
 static Tensor findMaxima(const Pool &pool, const Tensor &image) {
-  Tensor maxima = pool.combine(Reduction::Max, image);
-  Index none = product(pool.inputs);
-  return map(maxima.getShape(), [&](Indices at) {
-    Scalar greatest = maxima(at);
-    Scalar first = pool.reduceTaps(
-        Reduction::Min, getSpatial(at), [&](Indices, Indices sources) {
-          Scalar x = image(movedTo(at, sources));
-          return select(equal(x, greatest) | isNaN(x),
-                        linearize(sources, pool.inputs), none)
-              .as(dtype::int32());
-        });
-    return min(first, none);
+  return map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
+    return pool.findMaximum(
+        getSpatial(at),
+        [&](Indices, Indices sources) { return image(movedTo(at, sources)); },
+        [&](Indices, Indices sources) {
+          return linearize(sources, pool.inputs);
+        },
+        product(pool.inputs));
   });
 }
 

@@ -2,10 +2,9 @@
 // TensorFlow computes them, since one rounding can select another pixel.
 
 #include "passes/lower/rules/Channels.h"
+#include "passes/lower/rules/Rounding.h"
 
 namespace firn {
-
-static Scalar toFloat(const Scalar &x) { return convert(x, dtype::float32()); }
 
 namespace {
 /// Each result position is a weighted sum of source positions. Both tensors are
@@ -54,9 +53,8 @@ static Taps getNearestTaps(const Stretch &stretch) {
   return {map(shape,
               [&](Indices at) {
                 Scalar x = stretch.getScaled(at[1]);
-                return stretch.toPixel(stretch.alignsCorners
-                                           ? applyMath<mlir::math::RoundOp>(x)
-                                           : floor(x));
+                return stretch.toPixel(stretch.alignsCorners ? roundAway(x)
+                                                             : floor(x));
               }),
           splat(shape, toFloat(1))};
 }
@@ -77,7 +75,7 @@ static Taps getLinearTaps(const Stretch &stretch) {
 
 /// Keys' cubic kernel, at a distance of at most 2.
 static Scalar getCubicWeight(const Scalar &distance, double a) {
-  Scalar x = convert(distance, dtype::float64());
+  Scalar x = toDouble(distance);
   return toFloat(select(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1,
                         ((a * x - 5 * a) * x + 8 * a) * x - 4 * a));
 }
@@ -93,8 +91,7 @@ static Taps getCubicTaps(const Stretch &stretch) {
       map(shape, [&](Indices at) { return stretch.toPixel(getTap(at)); });
   Tensor weights = map(shape, [&](Indices at) {
     Scalar x = stretch.getCoordinate(at[1]);
-    Scalar fraction =
-        applyMath<mlir::math::RoundEvenOp>((x - floor(x)) * steps) / steps;
+    Scalar fraction = roundToEven((x - floor(x)) * steps) / steps;
     Scalar distance = abs(toFloat(at[0] - 1) - fraction);
     if (!stretch.usesCenters)
       return getCubicWeight(distance, -0.75);

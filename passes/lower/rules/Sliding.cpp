@@ -100,6 +100,26 @@ Sliding::Sliding(Node &node, const Format &format, Indices imageShape,
     checkShape(getOutputShape(imageShape.back()));
 }
 
+Shape Sliding::getSources(Indices positions, Indices taps) const {
+  Shape sources;
+  for (auto [window, position, tap] : llvm::zip(windows, positions, taps))
+    sources.push_back(window.getSource(position, tap));
+  return sources;
+}
+
+Scalar Sliding::findMaximum(Indices positions, Term term,
+                            llvm::function_ref<Index(Indices, Indices)> label,
+                            const Index &none) const {
+  Scalar greatest = reduceTaps(Reduction::Max, positions, term);
+  Scalar first =
+      reduceTaps(Reduction::Min, positions, [&](Indices taps, Indices sources) {
+        Scalar x = term(taps, sources);
+        return select(equal(x, greatest) | isNaN(x),
+                      Scalar(label(taps, sources)).as(dtype::int32()), none);
+      });
+  return min(first, none);
+}
+
 /// One sum for each dimension, so that each guard is tested as far out as it
 /// can be.
 static Scalar sumCoveringFrom(const Sliding &sliding, Indices positions,

@@ -31,6 +31,9 @@ struct Sliding {
     return join({batch, outputs, channels});
   }
 
+  /// The image's position under these taps of the window at `positions`.
+  Shape getSources(Indices positions, Indices taps) const;
+
   /// Takes the taps of a window and the spatial position that goes with them.
   using Term = llvm::function_ref<Scalar(Indices taps, Indices positions)>;
 
@@ -39,6 +42,12 @@ struct Sliding {
   Scalar reduceTaps(Reduction kind, Indices positions, Term term) const {
     return reduceWindow(kind, windows, positions, inputs, term);
   }
+
+  /// In a body: the `label` of the first tap whose `term` is the greatest, or
+  /// `none` if no tap is inside. Labels rise with the taps, up to `none`.
+  Scalar findMaximum(Indices positions, Term term,
+                     llvm::function_ref<Index(Indices, Indices)> label,
+                     const Index &none) const;
 
   /// In a body: sums over the windows that cover `positions` of the image.
   /// `term` gets positions in the output.
