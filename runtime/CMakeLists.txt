@@ -13,6 +13,7 @@ set(model_sources
   order/Unique.cpp
   core/ThreadPool.cpp
   linalg/Decompositions.cpp
+  linalg/Householder.cpp
   random/Random.cpp
   spectra/Fourier.cpp)
 

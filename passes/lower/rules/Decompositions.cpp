@@ -1,4 +1,4 @@
-// Factors, inverses and determinants of batches of square matrices.
+// Factors, inverses and determinants of batches of matrices.
 
 #include "dialects/tf/DType.h"
 #include "passes/lower/RuleTable.h"
@@ -49,6 +49,12 @@ static Matrices getRightSides(Node &node, const Matrices &a) {
 
 static Scalar getFlag(Node &node, llvm::StringRef name, bool otherwise) {
   return Index(node.attr<bool>(name, otherwise));
+}
+
+static Tensors toOutputType(Node &node, Tensors results) {
+  for (Tensor &result : results)
+    result = convert(result, node.getOutputType());
+  return results;
 }
 
 static Tensor cholesky(Node &node) {
@@ -111,14 +117,24 @@ static Tensors computeLogDeterminant(Node &node) {
 }
 
 static Tensors logMatrixDeterminant(Node &node) {
-  Tensors parts = computeLogDeterminant(node);
-  return {convert(parts[0], node.getOutputType()),
-          convert(parts[1], node.getOutputType())};
+  return toOutputType(node, computeLogDeterminant(node));
 }
 
 static Tensor matrixDeterminant(Node &node) {
   Tensors parts = computeLogDeterminant(node);
   return convert(parts[0] * exp(parts[1]), node.getOutputType());
+}
+
+static Tensors qr(Node &node) {
+  Matrices a(node, 0);
+  Index inner =
+      node.attr<bool>("full_matrices", false) ? a.rows : min(a.rows, a.columns);
+  Tensors factors =
+      callRuntime(a.getFunction("qr"),
+                  {product(a.batch), a.rows, a.columns, inner, a.elements},
+                  {a.makeResult(checkShape(join({a.batch, a.rows, inner}))),
+                   a.makeResult(join({a.batch, inner, a.columns}))});
+  return toOutputType(node, factors);
 }
 
 void addDecompositionsRules(RuleTable &rules) {
@@ -136,6 +152,7 @@ void addDecompositionsRules(RuleTable &rules) {
       matrixDeterminant);
   add({"LogMatrixDeterminant"}, "T -> sign:T, log_abs_determinant:T",
       logMatrixDeterminant);
+  add({"Qr"}, "T -> q:T, r:T", qr);
 }
 
 } // namespace firn

@@ -62,6 +62,18 @@ def test_triangles(check, dtype, tolerance):
     check(graph, *first, more_calls=more, tolerance=tolerance, threads=(1, 2))
 
 
+@both_widths
+def test_qr(check, dtype, tolerance):
+    def graph(a):
+        return [*tf.linalg.qr(a), *tf.linalg.qr(a, full_matrices=True)]
+
+    shapes = [(2, 3, 7), (1, 1, 1), (0, 2, 2), (2, 0, 3), (30, 41, 20)]
+    more = [(normal(*shape, dtype=dtype),) for shape in shapes]
+    more += [(np.eye(4, dtype=dtype)[None],), (well_conditioned(1, 70, dtype),)]
+    first = normal(3, 6, 4, dtype=dtype)
+    check(graph, first, more_calls=more, tolerance=tolerance, threads=(1, 2))
+
+
 def test_triangular_solve_broadcasts(check):
     a = normal(3, 1, 4, 4) + 5 * np.eye(4, dtype=np.float32)
     more = [(a[:1], normal(1, 4, 2)), (a.reshape(1, 3, 4, 4), normal(1, 4, 1))]
