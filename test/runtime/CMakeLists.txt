@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 add_executable(firn-runtime-test
   BufferPoolTest.cpp
   CallTest.cpp
+  CounterTableTest.cpp
   NpyTest.cpp
   ThreadPoolTest.cpp)
 target_link_libraries(firn-runtime-test PRIVATE FirnRuntime GTest::gtest_main)
