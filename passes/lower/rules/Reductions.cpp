@@ -15,6 +15,11 @@ using Reducer = std::function<Tensor(const Tensor &, Axes, KeepDimsFlag)>;
 /// For each axis of `x`, 1 if `axes` names it and 0 if not.
 static Shape getMask(const Tensor &x, const Tensor &axes) {
   int64_t rank = x.getRank();
+  // What made the list may know of some axes whether they are in it.
+  if (Shape known = TensorBuilder::get().axisMasks.lookup(axes.getValue());
+      rank > 0 && std::ssize(known) == rank)
+    return known;
+
   constexpr llvm::StringLiteral outOfRange =
       "axis {} is out of range for a tensor of rank {}";
   Index least = getLeast(axes, -rank), greatest = getGreatest(axes, -1);

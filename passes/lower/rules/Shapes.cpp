@@ -133,13 +133,15 @@ static Tensor broadcastArgs(Node &node) {
 
 /// The axes whose entry in `mask` holds, in order.
 static Tensor listAxes(llvm::ArrayRef<Scalar> mask, DType type) {
-  Shape axes(mask.size());
+  Shape axes(mask.size()), listed;
   Index count = 0;
   for (auto [axis, isListed] : llvm::enumerate(mask)) {
     axes = replaceAtAxis(axes, count, axis);
-    count += choose(isListed, 1, 0);
+    count += listed.emplace_back(choose(isListed, 1, 0));
   }
-  return slice(fromIndices(axes, type), Index(0), count);
+  Tensor list = slice(fromIndices(axes, type), Index(0), count);
+  TensorBuilder::get().axisMasks[list.getValue()] = listed;
+  return list;
 }
 
 /// For each operand, the axes on which its size is 1; none for equal shapes.
