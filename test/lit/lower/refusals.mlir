@@ -1,0 +1,29 @@
+// What cannot be right for any input is an error at compile time.
+
+// RUN: firn-opt %s --lower-tf --split-input-file --verify-diagnostics
+
+func.func @unread_attribute(%x: tensor<6xf32>) -> tensor<*xf32> {
+  // expected-error @+1 {{the attribute 'ceiling' is not supported}}
+  %y = "tf.Relu"(%x) {ceiling = 6} : (tensor<6xf32>) -> tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+func.func @check_that_must_fail(%x: tensor<6xf32>) -> tensor<*xf32> {
+  %shape = "tf.Const"() {dtype = i32, value = dense<4> : tensor<1xi32>} : () -> tensor<1xi32>
+  // expected-error @+1 {{cannot reshape 6 elements to a shape of 4 elements}}
+  %y = "tf.Reshape"(%x, %shape)
+      : (tensor<6xf32>, tensor<1xi32>) -> tensor<*xf32>
+  return %y : tensor<*xf32>
+}
+
+// -----
+
+func.func @rule_that_gives_no_outputs(%x: tensor<6xf32>) -> tensor<*xf32> {
+  %axis = "tf.Const"() {dtype = i32, value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  // expected-error @+1 {{axis 3 is out of range for a tensor of rank 1}}
+  %y:2 = "tf.Split"(%axis, %x) {num_split = 2}
+      : (tensor<i32>, tensor<6xf32>) -> (tensor<*xf32>, tensor<*xf32>)
+  return %y#0 : tensor<*xf32>
+}
