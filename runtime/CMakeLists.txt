@@ -14,6 +14,7 @@ set(model_sources
   core/ThreadPool.cpp
   linalg/Decompositions.cpp
   linalg/Householder.cpp
+  print/Summary.cpp
   random/Random.cpp
   spectra/Fourier.cpp)
 

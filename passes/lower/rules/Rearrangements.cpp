@@ -160,25 +160,50 @@ static Tensor reverseSequence(Node &node) {
   });
 }
 
-/// An axis is rotated by swapping two slices, which keeps copies contiguous.
+/// Moves `x` by `distances`, which are not 0 on `axes` alone. The two parts of
+/// each such axis swap places, so every combination of parts is a plain copy.
+static Tensor rotate(const Tensor &x, Axes axes, Indices distances) {
+  Tensor result = uninitialized(x.getShape(), x.getType());
+  for (unsigned parts : llvm::seq(1U << axes.size())) {
+    Shape from(x.getRank()), to = from, box = x.getShape();
+    for (auto [bit, axis] : llvm::enumerate(axes)) {
+      Index moved = distances[axis], kept = max(box[axis] - moved, Index(0));
+      bool wraps = parts >> bit & 1;
+      from[axis] = wraps ? kept : 0;
+      to[axis] = wraps ? 0 : moved;
+      box[axis] = wraps ? moved : kept;
+    }
+    Tensor part = slice(x, from, box);
+    result = update(result, box, {}, [&](Indices at, Destination &out) {
+      Shape target(at);
+      for (auto [index, first] : llvm::zip(target, to))
+        index += first;
+      out.store(target, part(at));
+    });
+  }
+  return result;
+}
+
 static Tensor roll(Node &node) {
   Tensor x = node.inputOfRankAtLeast(0, 1);
   Shape shifts = getIndices(node.input(1), "shift");
-  Shape axes = getAxes(node.input(2), x.getRank());
+  Shape axes = getAxes(node.input(2), x.getRank()), distances;
   if (shifts.size() != axes.size())
     refuse("shift and axis must have the same size");
-  for (int64_t axis : llvm::seq(x.getRank())) {
-    Index size = x.getSize(axis), total = 0;
+  Integers moving;
+  for (auto [axis, size] : llvm::enumerate(x.getShape())) {
+    Index total = 0;
     for (auto [shift, other] : llvm::zip(shifts, axes))
       total += choose(equal(other, axis), shift, 0);
-    Index moved = max(floorMod(total, max(size, Index(1))), Index(0));
-    if (moved == 0)
-      continue;
-    Index kept = max(size - moved, Index(0));
-    Tensor rolled = concat(
-        {sliceAxis(x, axis, kept, moved), sliceAxis(x, axis, 0, kept)}, axis);
-    x = reshape(rolled, x.getShape());
+    distances.push_back(max(floorMod(total, max(size, Index(1))), Index(0)));
+    if (distances.back() != 0)
+      moving.push_back(axis);
   }
+  // The number of copies doubles with each axis.
+  constexpr size_t axesPerPass = 3;
+  for (size_t next = 0; next < moving.size(); next += axesPerPass)
+    x = rotate(x, Axes(moving).drop_front(next).take_front(axesPerPass),
+               distances);
   return x;
 }
 

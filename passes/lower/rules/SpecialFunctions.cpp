@@ -85,7 +85,9 @@ static Scalar digamma(X given) {
       select(argument.isReflected,
              pi * argument.getCosine() / argument.getSine(), 0);
   result = select(equal(argument.x, INFINITY), INFINITY, result);
-  return convert(select(argument.isPole(), NAN, result), given.getType());
+  result = select(argument.isPole(), NAN, result);
+  return convert(select(equal(argument.x, 0), -INFINITY, result),
+                 given.getType());
 }
 
 //===----------------------------------------------------------------------===//
