@@ -1,6 +1,5 @@
 // The patches of an image, and the morphological dilation over them.
 
-#include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/Sliding.h"
 
 namespace firn {
@@ -41,7 +40,7 @@ struct Dilation {
     return [this, at](Indices taps, Indices sources) {
       Scalar sum = image(movedTo(at, sources)) + filter(join({taps, at[3]}));
       // Ties are between sums as the dtype holds them.
-      return Scalar(sum.getStoredValue(), sum.getType());
+      return raiseToFinite({sum.getStoredValue(), sum.getType()});
     };
   }
 
@@ -76,9 +75,8 @@ struct Dilation {
 static Tensor dilation2D(Node &node) {
   Dilation dilation(node);
   return map(dilation.shape, [&](Indices at) {
-    return max(dilation.sliding.reduceTaps(Reduction::Max, getSpatial(at),
-                                           dilation.getTerms(at)),
-               getFiniteIdentity(Reduction::Max, node.getOutputType()));
+    return raiseToFinite(dilation.sliding.reduceTaps(
+        Reduction::Max, getSpatial(at), dilation.getTerms(at)));
   });
 }
 

@@ -103,24 +103,52 @@ template <int64_t rank> static Tensor maxPool(Node &node) {
   Format format = Format::read(node, rank);
   Tensor image = format.input(node, 0);
   MaxPoolSteps steps(node, format, 1);
+  if (steps.taps.back() > 1)
+    return format.fromChannelsLast(maxOverChannels(node, image, steps));
+  Pool pool = steps.over(node, format, image);
+  if (rank == 5)
+    return format.fromChannelsLast(pool.combine(Reduction::Max, image));
   return format.fromChannelsLast(
-      steps.taps.back() > 1
-          ? maxOverChannels(node, image, steps)
-          : steps.over(node, format, image).combine(Reduction::Max, image));
+      map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
+        // Explicit padding can leave a window with no tap at all.
+        return raiseToFinite(pool.reduceTaps(
+            Reduction::Max, getSpatial(at), [&](Indices, Indices sources) {
+              return raiseToFinite(image(movedTo(at, sources)));
+            }));
+      }));
 }
 
 /// For each window, the row-major offset within one plane of the image of its
 /// first greatest element. A window that holds only padding gets the plane's
 /// size.
 static Tensor findMaxima(const Pool &pool, const Tensor &image) {
+  auto getOffset = [&](Indices, Indices sources) {
+    return linearize(sources, pool.inputs);
+  };
   return map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
-    return pool.findMaximum(
-        getSpatial(at),
-        [&](Indices, Indices sources) { return image(movedTo(at, sources)); },
-        [&](Indices, Indices sources) {
-          return linearize(sources, pool.inputs);
-        },
-        product(pool.inputs));
+    Shape first = pool.getSources(getSpatial(at), Shape(pool.inputs.size()));
+    for (Index &source : first)
+      source = max(source, Index(0));
+    // No comparison with a NaN holds, so it wins if and only if it is first.
+    auto getRank = [&](Indices, Indices sources) {
+      Scalar x = image(movedTo(at, sources));
+      Scalar ofNaN = select(equal(getOffset({}, sources), getOffset({}, first)),
+                            getIdentity(Reduction::Min, x.getType()),
+                            getIdentity(Reduction::Max, x.getType()));
+      return select(isNaN(x), ofNaN, x);
+    };
+    return pool.findMaximum(getSpatial(at), getRank, getOffset,
+                            product(pool.inputs));
+  });
+}
+
+/// The elements of `image` at the offsets that `findMaxima` gave.
+static Tensor takeAt(const Tensor &image, const Tensor &offsets) {
+  Tensor planes =
+      reshape(image, {image.getSize(0), product(getSpatial(image.getShape())),
+                      image.getSize(-1)});
+  return map(offsets.getShape(), [&](Indices at) {
+    return loadOr(planes, movedTo(at, toIndex(offsets(at))), 0);
   });
 }
 
@@ -133,8 +161,7 @@ static Tensors maxPoolWithArgmax(Node &node) {
                           ? product(pool.inputs) * depth
                           : Index(0);
   Tensor offsets = findMaxima(pool, image);
-  return {pool.combine(Reduction::Max, image),
-          map(offsets.getShape(), [&](Indices at) {
+  return {takeAt(image, offsets), map(offsets.getShape(), [&](Indices at) {
             return convert(offsets(at), node.getOutputType(1)) * depth +
                    (at.front() * batchStride + at.back());
           })};
@@ -165,12 +192,9 @@ template <int64_t rank> static Tensor maxPoolGradGrad(Node &node) {
   Pool pool = MaxPoolSteps(node, format, 3).over(node, format, image);
   Tensor offsets = findMaxima(pool, image);
   expectShape(format.input(node, 1), offsets.getShape(), "orig_output");
-  Tensor planes =
-      reshape(expectShape(format.input(node, 2), image.getShape(), "grad"),
-              {pool.batch, product(pool.inputs), image.getSize(-1)});
-  return format.fromChannelsLast(map(offsets.getShape(), [&](Indices at) {
-    return loadOr(planes, movedTo(at, toIndex(offsets(at))), 0);
-  }));
+  Tensor gradient =
+      expectShape(format.input(node, 2), image.getShape(), "grad");
+  return format.fromChannelsLast(takeAt(gradient, offsets));
 }
 
 static Tensor maxPoolGradWithArgmax(Node &node) {

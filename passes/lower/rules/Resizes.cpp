@@ -26,7 +26,8 @@ struct Stretch {
             {from, to});
     scale = toFloat(from) / toFloat(to);
     if (alignsCorners)
-      scale = select(to > 1, toFloat(from - 1) / toFloat(to - 1), scale);
+      scale = select((from > 1) & (to > 1), toFloat(from - 1) / toFloat(to - 1),
+                     scale);
   }
 
   Scalar getScaled(const Index &position) const {

@@ -2,6 +2,8 @@
 
 #include "passes/lower/rules/Sliding.h"
 
+#include "passes/lower/rules/Accumulators.h"
+
 using namespace firn;
 using llvm::StringRef;
 using llvm::Twine;
@@ -113,11 +115,15 @@ Scalar Sliding::findMaximum(Indices positions, Term term,
   Scalar greatest = reduceTaps(Reduction::Max, positions, term);
   Scalar first =
       reduceTaps(Reduction::Min, positions, [&](Indices taps, Indices sources) {
-        Scalar x = term(taps, sources);
-        return select(equal(x, greatest) | isNaN(x),
+        return select(equal(term(taps, sources), greatest),
                       Scalar(label(taps, sources)).as(dtype::int32()), none);
       });
   return min(first, none);
+}
+
+Scalar firn::raiseToFinite(const Scalar &x) {
+  Scalar least = getFiniteIdentity(Reduction::Max, x.getType());
+  return select(x > least, x, least);
 }
 
 /// One sum for each dimension, so that each guard is tested as far out as it

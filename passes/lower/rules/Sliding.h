@@ -45,6 +45,7 @@ struct Sliding {
 
   /// In a body: the `label` of the first tap whose `term` is the greatest, or
   /// `none` if no tap is inside. Labels rise with the taps, up to `none`.
+  /// No term may be NaN.
   Scalar findMaximum(Indices positions, Term term,
                      llvm::function_ref<Index(Indices, Indices)> label,
                      const Index &none) const;
@@ -62,6 +63,10 @@ struct Sliding {
   /// The spatial sizes.
   Shape inputs, outputs;
 };
+
+/// TensorFlow's 2-D maxima start from the least finite number, which neither
+/// NaN nor minus infinity replaces.
+Scalar raiseToFinite(const Scalar &x);
 
 /// The index of an image that has the batch and the channel of `at`.
 inline Shape movedTo(Indices at, Indices positions) {
