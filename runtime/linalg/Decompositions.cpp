@@ -50,14 +50,13 @@ private:
     T *pivots = a.row(k);
     for (int64_t i = k + 1; i < a.rows; ++i) {
       T *row = a.row(i), factor = row[k] /= pivots[k];
-#pragma clang loop vectorize(disable) unroll(disable)
       for (int64_t j = k + 1; j < end; ++j)
         row[j] -= factor * pivots[j];
     }
   }
 
   static void exchange(const Matrix<T> &m, int64_t i, int64_t j) {
-    zipRows(m.row(i), m.row(j), m.columns, [](auto &x, auto &y) {
+    zipRows<Lanes<T>>(m.row(i), m.row(j), m.columns, [](auto &x, auto &y) {
       auto held = x;
       x = y;
       y = held;
@@ -112,9 +111,10 @@ template <typename T> struct Batch {
       copy(get(input, item, n).transposed(), u);
       bool isDefinite = factorUpper(u);
       Matrix<T> l = get(output, item, n);
+      memset(l.data, 0, n * n * sizeof(T));
       for (int64_t i = 0; i < n; ++i)
-        for (int64_t j = 0; j < n; ++j)
-          l.row(i)[j] = j > i ? 0 : isDefinite ? u.row(j)[i] : NAN;
+        for (int64_t j = 0; j <= i; ++j)
+          l.row(i)[j] = isDefinite ? u.row(j)[i] : NAN;
     });
   }
 

@@ -50,31 +50,32 @@ template <typename T>
       to.row(i)[j] = from(i, j);
 }
 
-/// Calls `step(to[j], from[j])` for j below `count`, on vectors where it can.
-template <typename T, typename Step>
+/// Calls `step(to[j], from[j])` for j below `count`, in ever narrower vectors.
+template <int64_t Width, typename T, typename Step>
 [[gnu::always_inline]] inline void zipRows(T *to, T *from, int64_t count,
                                            Step step) {
   int64_t j = 0;
-  for (; j + Lanes<T> <= count; j += Lanes<T>) {
-    Vector<T> x, y;
+  for (; j + Width <= count; j += Width) {
+    Vector<T, Width> x, y;
     loadVector(x, to + j);
     loadVector(y, from + j);
     step(x, y);
     storeVector(y, from + j);
     storeVector(x, to + j);
   }
-#pragma clang loop vectorize(disable) unroll(disable)
-  for (; j < count; ++j)
-    step(to[j], from[j]);
+  if constexpr (Width > 1)
+    if (j < count)
+      zipRows<Width / 2>(to + j, from + j, count - j, step);
 }
 
 template <typename T>
 void subtractMultiple(T *to, T factor, T *from, int64_t count) {
-  zipRows(to, from, count, [&](auto &x, auto &y) { x -= factor * y; });
+  zipRows<Lanes<T>>(to, from, count,
+                    [&](auto &x, auto &y) { x -= factor * y; });
 }
 
 template <typename T> void divideRow(T *row, T divisor, int64_t count) {
-  zipRows(row, row, count, [&](auto &x, auto &) { x /= divisor; });
+  zipRows<Lanes<T>>(row, row, count, [&](auto &x, auto &) { x /= divisor; });
 }
 
 /// Subtracts `a` times `panel` from `c`, which is at most a vector wide.
@@ -100,8 +101,8 @@ void subtractPanel(const Matrix<T> &c, const Matrix<T> &a,
     for (int64_t i = 0; i < Height; ++i)
       results[i] = sums[i];
     for (int64_t i = 0; i < height; ++i)
-      zipRows(c.row(top + i), reinterpret_cast<T *>(results + i), c.columns,
-              [](auto &x, auto &y) { x -= y; });
+      zipRows<Lanes<T>>(c.row(top + i), reinterpret_cast<T *>(results + i),
+                        c.columns, [](auto &x, auto &y) { x -= y; });
   }
 }
 

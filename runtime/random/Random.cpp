@@ -100,18 +100,28 @@ extern "C" void firn_rt_truncated_normal_float64(firn_instance *instance,
   truncatedNormal(instance, *stream, count, output);
 }
 
-/// Fisher and Yates's shuffle of [0, count), which takes count - 1 words.
+/// Fisher and Yates's shuffle of [0, count).
 extern "C" void firn_rt_random_permutation(firn_instance *, const char *,
                                            const Stream *stream, int64_t count,
                                            int32_t *order) {
   for (int32_t i = 0; i < count; ++i)
     order[i] = i;
   Words words(*stream, 0);
-  for (int64_t i = 0; i + 1 < count; ++i) {
-    int32_t &chosen = order[i + words.take() % uint32_t(count - i)];
-    int32_t held = order[i];
-    order[i] = chosen;
-    chosen = held;
+  // Choosing ahead of the swaps lets their cache misses overlap.
+  constexpr int64_t Ahead = 64;
+  int32_t *chosen[Ahead];
+  for (int64_t first = 0; first < count; first += Ahead) {
+    int64_t size = count - first < Ahead ? count - first : Ahead;
+    for (int64_t i = 0; i < size; ++i) {
+      chosen[i] =
+          order + first + i + words.take() % uint32_t(count - first - i);
+      __builtin_prefetch(chosen[i]);
+    }
+    for (int64_t i = 0; i < size; ++i) {
+      int32_t held = order[first + i];
+      order[first + i] = *chosen[i];
+      *chosen[i] = held;
+    }
   }
 }
 

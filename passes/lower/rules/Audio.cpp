@@ -2,6 +2,7 @@
 // logarithm of a quiet bin beside a loud one would be rounding noise otherwise.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/Fourier.h"
 
 #include <bit>
@@ -12,9 +13,6 @@ namespace firn {
 using std::numbers::pi;
 
 static Scalar toDouble(const Scalar &x) { return convert(x, dtype::float64()); }
-static Scalar cosine(const Scalar &x) {
-  return applyMath<mlir::math::CosOp>(x);
-}
 
 /// Refuses an attribute that is out of range, and then returns `least`.
 static int64_t checkCount(llvm::StringRef name, int64_t count, int64_t least) {
@@ -33,7 +31,8 @@ static Tensor audioSpectrogram(Node &node) {
   bool squared = node.attr<bool>("magnitude_squared", false);
 
   Tensor hann = map({size}, [&](Indices at) {
-    return 0.5 - 0.5 * cosine(toDouble(at[0]) * (2 * pi / double(size)));
+    return 0.5 -
+           0.5 * elementary::cos(toDouble(at[0]) * (2 * pi / double(size)));
   });
   Index count =
       max(floorDiv(samples.getSize(0) - size, Index(stride)) + 1, Index(0));
@@ -58,8 +57,8 @@ static Scalar toMel(const Scalar &hertz) {
 /// The orthogonal type-II cosine transform, as a matrix.
 static Tensor cosineBasis(int64_t inputs, int64_t outputs) {
   return map({inputs, outputs}, [&](Indices at) {
-    return cosine((toDouble(at[0]) + 0.5) * toDouble(at[1]) *
-                  (pi / double(inputs))) *
+    return elementary::cos((toDouble(at[0]) + 0.5) * toDouble(at[1]) *
+                           (pi / double(inputs))) *
            std::sqrt(2 / double(inputs));
   });
 }

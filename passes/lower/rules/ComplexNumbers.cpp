@@ -1,6 +1,7 @@
 // Making complex numbers, and taking them apart.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Elementary.h"
 
 namespace firn {
 
@@ -14,7 +15,10 @@ void addComplexNumbersRules(RuleTable &rules) {
   rules.binary("Complex", makeComplex, "T, T -> Tout=complex64");
   rules.unary("Real", real, toReal);
   rules.unary("Imag", imag, toReal);
-  rules.unary("Angle", angle, toReal);
+  rules.unary(
+      "Angle",
+      [](const Scalar &z) { return elementary::atan2(imag(z), real(z)); },
+      toReal);
   rules.unary("ComplexAbs", abs, toReal);
   rules.unary("Conj", conj);
   rules.add("ConjugateTranspose", "T, Tperm -> T", conjugateTranspose);

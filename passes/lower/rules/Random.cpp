@@ -2,6 +2,7 @@
 
 #include "dialects/tf/DType.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/RandomStream.h"
 
 #include <numbers>
@@ -51,12 +52,10 @@ static Scalar drawNormal(const RandomStream &stream, const Scalar &number,
   int64_t each = countWords(type);
   auto words = getWords(stream, number >> 1, 2 * each);
   Scalar radius = sqrt(-2 * log(max(toUniform(words, drawn), 1e-7)));
-  Scalar phase = 2 * std::numbers::pi *
-                 toUniform(llvm::ArrayRef(words).drop_front(each), drawn);
-  return convert(radius * select(equal(number & 1, 0),
-                                 applyMath<mlir::math::SinOp>(phase),
-                                 applyMath<mlir::math::CosOp>(phase)),
-                 type);
+  Scalar turns = toUniform(llvm::ArrayRef(words).drop_front(each), drawn);
+  // The second of a pair takes the cosine, which is a quarter turn on.
+  turns = select(equal(number & 1, 0), turns, turns + 0.25);
+  return convert(radius * elementary::sin(2 * std::numbers::pi * turns), type);
 }
 
 /// Unsigned, and as wide as `type`.
