@@ -106,7 +106,7 @@ static arith::AtomicRMWKind getKind(Reduction kind, DType type) {
                                                {minimumf, minu, mins},
                                                {maximumf, maxu, maxs}};
   if (isComplex(type))
-    refuse("is not supported on complex numbers, which can only be summed");
+    refuse("is not supported on complex numbers");
   return kinds[size_t(kind)][isFloat(type) ? 0 : isUnsigned(type) ? 1 : 2];
 }
 
@@ -221,8 +221,6 @@ Scalar firn::when(const Scalar &condition, function_ref<Scalar()> then,
   builder().fill(*op.elseBlock(), [&] { yield(otherwise().as(type)); });
   return {op.getResult(0), type};
 }
-
-
 
 //===----------------------------------------------------------------------===//
 // Updates

@@ -10,6 +10,24 @@
 using namespace mlir;
 using namespace firn;
 
+/// The parts of a complex product depend on each other, which `firn.reduce`
+/// cannot express. The result keeps its dimensions.
+static Tensor multiplyInOrder(const Tensor &x,
+                              const llvm::SmallBitVector &reduced) {
+  auto axes = llvm::to_vector_of<int64_t>(reduced.set_bits());
+  auto collapse = [&](Indices indices, int64_t to) {
+    Shape result(indices);
+    for (int64_t axis : axes)
+      result[axis] = to;
+    return result;
+  };
+  return update(splat(collapse(x.getShape(), 1), Scalar(1).as(x.getType())),
+                x.getShape(), axes, [&](Indices at, Destination &out) {
+                  Shape place = collapse(at, 0);
+                  out.store(place, out.current(place) * x(at));
+                });
+}
+
 /// Reduces, then applies `finish` to the total and the number of its terms.
 static Tensor
 reduceAndFinish(Reduction kind, const Tensor &x, Axes axes, KeepDimsFlag keep,
@@ -26,6 +44,8 @@ reduceAndFinish(Reduction kind, const Tensor &x, Axes axes, KeepDimsFlag keep,
   }
   if (product(extents) == 1)
     return reshape(x, shape);
+  if (kind == Reduction::Product && isComplex(x.getType()))
+    return reshape(multiplyInOrder(x, reduced), shape);
 
   return map(shape, [&](Indices outer) {
     Scalar total = reduce(kind, extents, [&](Indices inner) {

@@ -465,6 +465,9 @@ Scalar firn::operator>>(const Scalar &a, const Scalar &b) {
 
 Scalar firn::select(const Scalar &condition, const Scalar &a, const Scalar &b) {
   Operands operands(a, b);
+  if (isComplex(operands.type))
+    return makeComplex(select(condition, real(operands.a), real(operands.b)),
+                       select(condition, imag(operands.a), imag(operands.b)));
   return {make<arith::SelectOp>(condition.as(dtype::boolean()).getValue(),
                                 operands.a.getValue(), operands.b.getValue()),
           operands.type};

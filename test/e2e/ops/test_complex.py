@@ -92,6 +92,7 @@ def test_sums_and_products(check, dtype):
             tf.reduce_sum(a, 1),
             tf.reduce_mean(a, 2),
             tf.cumsum(a, 2),
+            tf.reduce_prod(a, [0, 1]),
             tf.matmul(a, b),
             tf.matmul(a, a, adjoint_a=True),
             tf.matmul(a[0], a[1], transpose_b=True),
