@@ -19,7 +19,7 @@ Margins::Margins(const Tensor &matrix, int64_t axes, llvm::StringRef what)
     Index amount = toIndex(matrix.at(offset));
     require(inRange(amount, maxElements),
             (what + " must be from 0 to 2^36, not {}").str(), amount);
-    return max(amount, Index(0));
+    return TensorBuilder::get().failed() ? 0 : max(amount, Index(0));
   };
   for (int64_t axis : llvm::seq(axes)) {
     low[axis] = read(2 * axis);

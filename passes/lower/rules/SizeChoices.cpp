@@ -15,7 +15,8 @@ Index firn::wrapNegative(const Index &index, const Index &size) {
 }
 
 Index firn::checkAxis(const Index &axis, int64_t rank) {
-  require((axis >= -rank) & (axis < rank),
+  require(Scalar(rank > 0).as(dtype::boolean()) & (axis >= -rank) &
+              (axis < rank),
           "axis {} is out of range for a tensor of rank {}", {axis, rank});
   return TensorBuilder::get().failed() ? 0 : wrapNegative(axis, rank);
 }
