@@ -24,6 +24,21 @@ Tensor Grouping::getSizes(DType type) const {
                 [](Indices) { return Scalar(1); });
 }
 
+/// A counting sort. The tensor that is updated holds a cursor for each group,
+/// and then the result.
+Tensor Grouping::sort(const Tensor &starts) const {
+  Tensor state = update(padWithLoops(starts, Index(0), count + rows, 0), rows,
+                        /*ordered=*/0, [&](Indices row, Destination &out) {
+                          Index group = groupOf(row[0]);
+                          out.onlyIf(inRange(group, count), [&] {
+                            Scalar cursor = out.current(group);
+                            out.store(count + toIndex(cursor), row[0]);
+                            out.store(group, cursor + 1);
+                          });
+                        });
+  return sliceAxis(state, 0, count, rows);
+}
+
 Grouping firn::groupBy(const Tensor &ids, const Index &count) {
   return {ids.getCount(), count,
           [ids](const Index &row) { return toIndex(ids.at(row)); }};

@@ -16,6 +16,9 @@ struct Grouping {
                 Element term) const;
   /// How many rows each group has.
   Tensor getSizes(DType type) const;
+  /// The rows, none of which may be left out, by group and in their order
+  /// within it. `starts` holds the number of rows in the groups before each.
+  Tensor sort(const Tensor &starts) const;
 
   Index rows, count;
   /// A row whose group is outside [0, count) is left out.

@@ -159,15 +159,12 @@ static Tensor findExtreme(Node &node, Reduction kind) {
     return select(kind == Reduction::Max ? value > start : value < start, value,
                   start);
   };
-  Shape shape = removeAt(x.getShape(), axis);
   DType counter = getCounterType(size);
-  Tensor extremes = map(shape, [&](Indices at) {
-    return reduce(kind, size,
-                  [&](Indices position) { return candidate(at, position); });
-  });
-  return map(shape, [&](Indices at) {
+  return map(removeAt(x.getShape(), axis), [&](Indices at) {
+    Scalar extreme = reduce(
+        kind, size, [&](Indices position) { return candidate(at, position); });
     Scalar first = reduce(Reduction::Min, size, [&](Indices position) {
-      return select(equal(candidate(at, position), extremes(at)), position[0],
+      return select(equal(candidate(at, position), extreme), position[0],
                     Scalar(size).as(counter));
     });
     return convert(first, node.getOutputType());

@@ -1,8 +1,9 @@
 // Writing to a tensor at indices that are data.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
-#include "passes/lower/rules/Selection.h"
+#include "passes/lower/rules/Grouping.h"
 
 namespace firn {
 
@@ -72,12 +73,20 @@ static Tensor dynamicStitch(Node &node) {
 
 static Tensors dynamicPartition(Node &node) {
   Tensor data = node.input(0), partitions = node.input(1);
+  Shape slice = checkPrefix(data.getShape(), partitions.getShape(), "the data");
   checkIndices(partitions, node.getNumOutputs(), "partition");
+  Grouping rows = groupBy(partitions, node.getNumOutputs());
+  Tensor sizes = rows.getSizes(getCounterType(rows.rows));
+  Tensor starts = scan(Reduction::Sum, sizes, /*axis=*/0) - sizes;
+  Tensor order = rows.sort(starts);
   return llvm::map_to_vector<1>(
-      llvm::seq(node.getNumOutputs()), [&](unsigned number) {
-        Tensor mask = elementwise(
-            [&](const Scalar &x) { return equal(x, number); }, partitions);
-        return Selection(mask).collect(data);
+      llvm::seq(node.getNumOutputs()), [&](unsigned part) {
+        Index start = toIndex(starts.at(part)), size = toIndex(sizes.at(part));
+        return map(join({max(size, Index(0)), slice}), [&](Indices at) {
+          Index row = toIndex(order(start + at[0]));
+          return data.at(
+              linearize(replaceAt(at, 0, row), join({rows.rows, slice})));
+        });
       });
 }
 

@@ -1,4 +1,4 @@
-// Reductions of the rows that share a segment id, and counting into bins.
+// Reductions of the rows that share a segment id.
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/rules/Accumulators.h"
@@ -8,89 +8,105 @@
 
 namespace firn {
 
+namespace {
 /// What the sum of a segment is divided by.
 enum class Divisor : uint8_t { None, Size, RootOfSize };
+
+/// Segments whose rows are consecutive, so that each is reduced on its own.
+class SortedSegments {
+public:
+  /// `countInput` is the input that the node may have for their number.
+  SortedSegments(Node &node, const Tensor &ids, unsigned countInput);
+
+  Index getSize(const Index &segment) const {
+    return max(toIndex(bounds(segment + 1)) - toIndex(bounds(segment)),
+               Index(0));
+  }
+  /// In a body: combines `term({row, within...})` over the rows of a segment,
+  /// where `at` is {segment, within...}.
+  Scalar reduce(Reduction kind, Indices at, Element term) const {
+    Index first = toIndex(bounds(at[0]));
+    return firn::reduce(kind, getSize(at[0]), [&](Indices row) {
+      return term(replaceAt(at, 0, first + row[0]));
+    });
+  }
+
+  Index count;
+
+private:
+  /// Where each segment starts, and where the last one ends.
+  Tensor bounds;
+};
+} // namespace
 
 //===----------------------------------------------------------------------===//
 // Segments
 //===----------------------------------------------------------------------===//
 
-/// Without a count, there are as many segments as the ids call for.
-static Grouping getSegments(const Tensor &ids, std::optional<Index> count) {
+/// Without an input for it, there are as many segments as the ids call for.
+static Index countSegments(Node &node, const Tensor &ids, unsigned countInput) {
   Index last = getGreatest(expectIntegers(ids, "the segment ids"), -1);
-  if (!count)
-    return groupBy(ids, checkShape(last + 1).front());
-  require(last < *count, "segment id {} is out of range [0, {})",
-          {last, *count});
-  return groupBy(ids, *count);
-}
-
-/// `countInput` is the number of the input that a node may have for the count.
-static Grouping getSortedSegments(Node &node, const Tensor &ids,
-                                  unsigned countInput) {
-  Index first = getLeast(ids, 0), steps = max(ids.getCount() - 1, Index(0));
-  require(first >= 0, "segment id {} is negative", first);
-  Tensor isSorted = map({}, [&](Indices) {
-    return reduce(Reduction::Min, steps,
-                  [&](Indices at) { return ids(at) <= ids(at[0] + 1); });
-  });
-  require(isSorted.at(0), "the segment ids are not sorted");
   if (countInput >= node.inputs().size())
-    return getSegments(ids, std::nullopt);
-  return getSegments(ids,
-                     getSizeArgument(node.input(countInput), "num_segments"));
+    return checkShape(last + 1).front();
+  Index count = getSizeArgument(node.input(countInput), "num_segments");
+  require(last < count, "segment id {} is out of range [0, {})", {last, count});
+  return count;
 }
 
-/// Reduces the rows of `data`, whose shape begins with that of `ids`.
-static Tensor reduceData(const Grouping &segments, Reduction kind,
-                         const Tensor &data, const Tensor &ids,
-                         const Scalar &initial) {
-  Shape slice = checkPrefix(data.getShape(), ids.getShape(), "the data");
-  return segments.reduce(kind, slice, initial, [&](Indices at) {
-    return data.at(linearize(at, join({segments.rows, slice})));
+SortedSegments::SortedSegments(Node &node, const Tensor &ids,
+                               unsigned countInput)
+    : count(countSegments(node, ids, countInput)) {
+  Tensor isSorted = map({}, [&](Indices) {
+    return firn::reduce(Reduction::Min, ids.getShape(), [&](Indices row) {
+      return loadOr(ids, row[0] - 1, 0) <= ids(row);
+    });
   });
+  require(isSorted.at(0), "the segment ids are negative or not sorted");
+
+  // The last row of a segment marks its end, which the empty ones after it
+  // share.
+  Tensor ends = update(splat(count + 1, Scalar(0).as(dtype::int64())),
+                       ids.getShape(), {}, [&](Indices row, Destination &out) {
+                         Index id = toIndex(ids(row));
+                         Scalar isLast =
+                             notEqual(loadOr(ids, row[0] + 1, -1), ids(row));
+                         out.onlyIf(isLast & inRange(id, count),
+                                    [&] { out.store(id + 1, row[0] + 1); });
+                       });
+  bounds = scan(Reduction::Max, ends, /*axis=*/0);
 }
 
-/// Divides the row of each segment.
-static Tensor divide(const Tensor &x, const Grouping &segments,
-                     Divisor divisor) {
+static Scalar divide(const Scalar &sum, const Index &size, Divisor divisor) {
   if (divisor == Divisor::None)
-    return x;
-  Tensor divisors = elementwise(
-      [&](const Scalar &size) {
-        Scalar count = convert(max(size, 1), getAccumulatorType(x.getType()));
-        return divisor == Divisor::Size ? count : sqrt(count);
-      },
-      segments.getSizes(getCounterType(segments.rows)));
-  return map(x.getShape(), [&](Indices at) {
-    return convert(convert(x(at), divisors.getType()) / divisors(at[0]),
-                   x.getType());
-  });
+    return sum;
+  Scalar count = Scalar(max(size, Index(1))).as(sum.getType());
+  return sum / (divisor == Divisor::Size ? count : sqrt(count));
 }
 
 template <Reduction Kind> static Tensor unsortedSegment(Node &node) {
   Tensor data = node.input(0), ids = node.input(1);
-  Index count = getSizeArgument(node.input(2), "num_segments");
-  return reduceData(getSegments(ids, count), Kind, data, ids,
-                    getFiniteIdentity(Kind, data.getType()));
+  Shape slice = checkPrefix(data.getShape(), ids.getShape(), "the data");
+  return groupBy(ids, countSegments(node, ids, /*countInput=*/2))
+      .reduce(Kind, slice, getFiniteIdentity(Kind, data.getType()),
+              [&](Indices at) {
+                return data.at(linearize(at, join({ids.getCount(), slice})));
+              });
 }
 
 template <Reduction Kind, Divisor By = Divisor::None>
 static Tensor sortedSegment(Node &node) {
   Tensor data = node.input(0), ids = node.input(1, 1);
-  Grouping segments = getSortedSegments(node, ids, /*countInput=*/2);
-  Tensor totals =
-      reduceData(segments, Kind, data, ids, getIdentity(Kind, data.getType()));
-  if (Kind == Reduction::Sum || Kind == Reduction::Product)
-    return divide(totals, segments, By);
-
-  // Version 2 changed the extreme of an empty segment.
+  Shape slice = checkPrefix(data.getShape(), ids.getShape(), "the data");
+  SortedSegments segments(node, ids, /*countInput=*/2);
+  // In version 1, the minimum and the maximum of an empty segment are 0.
   Scalar ofNone = node.inputs().size() == 2
-                      ? Scalar(0)
+                      ? Scalar(Kind == Reduction::Product)
                       : getFiniteIdentity(Kind, data.getType());
-  Tensor sizes = segments.getSizes(getCounterType(segments.rows));
-  return map(totals.getShape(), [&](Indices at) {
-    return select(sizes(at[0]) > 0, totals(at), ofNone);
+  return map(checkShape(join({segments.count, slice})), [&](Indices at) {
+    Index size = segments.getSize(at[0]);
+    Scalar total =
+        segments.reduce(Kind, at, [&](Indices from) { return data(from); });
+    return select(size > 0, divide(total, size, By), ofNone);
   });
 }
 
@@ -104,12 +120,15 @@ template <Divisor By> static Tensor sparseSegment(Node &node) {
   Tensor indices = node.input(1, 1), ids = node.input(2, 1);
   checkSameShape(ids.getShape(), indices.getShape(), "the segment ids");
   CheckedIndices row(indices, data.getSize(0));
-  Grouping segments = getSortedSegments(node, ids, /*countInput=*/3);
-  Tensor sums = segments.reduce(
-      Reduction::Sum, removeAt(data.getShape(), 0),
-      Scalar(0).as(getAccumulatorType(data.getType())),
-      [&](Indices at) { return data(replaceAt(at, 0, row(at[0]))); });
-  return convert(divide(sums, segments, By), data.getType());
+  SortedSegments segments(node, ids, /*countInput=*/3);
+  return map(checkShape(replaceAt(data.getShape(), 0, segments.count)),
+             [&](Indices at) {
+               Scalar sum =
+                   segments.reduce(Reduction::Sum, at, [&](Indices from) {
+                     return data(replaceAt(from, 0, row(from[0])));
+                   });
+               return divide(sum, segments.getSize(at[0]), By);
+             });
 }
 
 /// The distinct indices, rising, and the grouping of the entries by them.
@@ -138,9 +157,11 @@ template <Divisor By> static Tensors sparseSegmentGrad(Node &node) {
   Index count = getSizeArgument(node.input(3, 0), "the number of rows");
   checkIndices(indices, count, "index");
   CheckedIndices segment(ids, gradient.getSize(0), "segment id");
-  Tensor shares =
-      divide(convert(gradient, getAccumulatorType(gradient.getType())),
-             groupBy(ids, gradient.getSize(0)), By);
+  Tensor sizes = groupBy(ids, gradient.getSize(0)).getSizes(dtype::int64());
+  Tensor shares = map(gradient.getShape(), [&](Indices at) {
+    return divide(convert(gradient(at), getAccumulatorType(gradient.getType())),
+                  toIndex(sizes(at[0])), By);
+  });
   auto sum = [&](const Grouping &rows) {
     Tensor sums = rows.reduce(Reduction::Sum, removeAt(shares.getShape(), 0),
                               Scalar(0).as(shares.getType()), [&](Indices at) {
@@ -152,52 +173,6 @@ template <Divisor By> static Tensors sparseSegmentGrad(Node &node) {
     return {sum(groupBy(indices, count))};
   auto [distinct, rows] = groupByDistinct(indices);
   return {sum(rows), distinct};
-}
-
-//===----------------------------------------------------------------------===//
-// Bins
-//===----------------------------------------------------------------------===//
-
-/// Counts each row of `values` apart. Empty weights are ones, and values beyond
-/// the last bin are left out.
-static Tensor countBins(Node &node, Indices batch, bool isBinary) {
-  Tensor values = expectIntegers(node.input(0), "the values");
-  Index bins = getSizeArgument(node.input(1, 0), "the number of bins");
-  Tensor weights = node.input(2);
-  Index least = getLeast(values, 0);
-  require(least >= 0, "cannot count the negative value {}", least);
-  Scalar isWeighted = weights.getCount() > 0;
-  require(!isWeighted | equal(weights.getCount(), values.getCount()),
-          "has {} weights for {} values",
-          {weights.getCount(), values.getCount()});
-
-  Shape extents = batch.empty() ? Shape{values.getCount()} : values.getShape();
-  Scalar zero = Scalar(0).as(weights.getType());
-  return update(
-      splat(checkShape(join({batch, bins})), zero), extents,
-      /*ordered=*/std::ssize(batch), [&](Indices at, Destination &out) {
-        Index offset = linearize(at, extents);
-        Shape bin = join({at.drop_back(), toIndex(values.at(offset))});
-        out.onlyIf(inRange(bin.back(), bins), [&] {
-          if (isBinary)
-            return out.store(bin, 1);
-          Scalar weight =
-              when(isWeighted, [&] { return weights.at(offset); }, Scalar(1));
-          out.store(bin, out.current(bin) + weight);
-        });
-      });
-}
-
-static Tensor bincount(Node &node) {
-  return countBins(node, /*batch=*/{}, /*isBinary=*/false);
-}
-
-static Tensor denseBincount(Node &node) {
-  Tensor values = node.input(0);
-  Shape batch;
-  if (values.getRank() > 1)
-    batch.push_back(node.input(0, 2).getSize(0));
-  return countBins(node, batch, node.attr<bool>("binary_output", false));
 }
 
 void addSegmentsRules(RuleTable &rules) {
@@ -241,9 +216,6 @@ void addSegmentsRules(RuleTable &rules) {
   rules.add("SparseSegmentSumGradV2", sparse, sparseSegmentGrad<None>);
   rules.add("SparseSegmentMeanGradV2", sparse, sparseSegmentGrad<Size>);
   rules.add("SparseSegmentSqrtNGradV2", sparse, sparseSegmentGrad<RootOfSize>);
-
-  rules.add("Bincount", "int32, int32, T -> T", bincount);
-  rules.add("DenseBincount", "Tidx, Tidx, T -> T", denseBincount);
 }
 
 } // namespace firn

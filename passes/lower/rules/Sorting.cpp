@@ -60,17 +60,13 @@ static Tensor inTopK(Node &node) {
     return loadOr(predictions, {row[0], toIndex(targets(row))}, infinity);
   });
   return map(targets.getShape(), [&](Indices row) {
-    auto total = [&](Reduction kind, auto term) {
-      return reduce(kind, classes, [&](Indices label) {
-        return term(predictions(row[0], label[0]));
-      });
-    };
-    Scalar better = total(Reduction::Sum, [&](const Scalar &x) {
-      return convert(x > marks(row), dtype::int32());
+    // A number that is not finite counts as all the classes.
+    Scalar better = reduce(Reduction::Sum, classes, [&](Indices label) {
+      Scalar x = predictions(row[0], label[0]);
+      return select(abs(x) < infinity, convert(x > marks(row), dtype::int64()),
+                    classes);
     });
-    Scalar largest =
-        total(Reduction::Max, [](const Scalar &x) { return abs(x); });
-    return (toIndex(better) < k) & (max(largest, marks(row)) < infinity);
+    return (better < min(k, classes)) & (marks(row) < infinity);
   });
 }
 

@@ -88,21 +88,6 @@ static Tensors sparseReshape(Node &node) {
   return {moved, fromIndices(to, dtype::int64())};
 }
 
-/// The place of each entry when those of a row, in their order, follow that
-/// row's start. The tensor that is updated holds a cursor for each row, and
-/// then the places.
-static Tensor placeEntries(const Grouping &rows, const Tensor &starts) {
-  Tensor state =
-      update(padWithLoops(starts, Index(0), rows.count + rows.rows, 0),
-             rows.rows, /*ordered=*/0, [&](Indices entry, Destination &out) {
-               Index row = rows.groupOf(entry[0]);
-               Scalar place = out.current(row);
-               out.store(rows.count + entry[0], place);
-               out.store(row, place + 1);
-             });
-  return sliceAxis(state, 0, rows.count, rows.rows);
-}
-
 static Tensors sparseFillEmptyRows(Node &node) {
   Tensor indices = node.input(0, 2), values = node.input(1, 1);
   Tensor shape = node.input(2, 1), filler = node.input(3, 0);
@@ -118,9 +103,17 @@ static Tensors sparseFillEmptyRows(Node &node) {
   Tensor isEmpty =
       elementwise([](const Scalar &n) { return equal(n, 0); }, sizes);
   Tensor filled = elementwise([](const Scalar &n) { return max(n, 1); }, sizes);
-  Tensor ends = scan(Reduction::Sum, filled, /*axis=*/0);
-  Tensor starts = ends - filled, places = placeEntries(rows, starts);
+  Tensor ends = scan(Reduction::Sum, filled, /*axis=*/0),
+         starts = ends - filled;
   Index total = getGreatest(ends, 0);
+  Tensor unfilledStarts = scan(Reduction::Sum, sizes, /*axis=*/0) - sizes;
+  Tensor order = rows.sort(unfilledStarts);
+  Tensor places =
+      update(uninitialized(count, dtype::int64()), count, {},
+             [&](Indices at, Destination &out) {
+               Index entry = toIndex(order(at)), row = rowOf(entry);
+               out.store(entry, starts(row) - unfilledStarts(row) + at[0]);
+             });
 
   // Every row starts with a filler, which its first entry overwrites.
   auto build = [&](Indices slice, DType type, Element ofRow, Element ofEntry) {

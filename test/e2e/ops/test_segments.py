@@ -91,7 +91,7 @@ def test_bincount(check):
 def test_refusals(refused):
     x = normal(3, 2)
     refused(tf.segment_sum, x, [0, 2, 1], mentions="not sorted")
-    refused(tf.segment_max, x, [-1, 0, 1], mentions="-1 is negative")
+    refused(tf.segment_max, x, [-1, 0, 1], mentions="negative")
     refused(tf.segment_sum, x, [0, 1], dynamic=True, mentions="the data")
     refused(tf.unsorted_segment_sum, x, [0, 3, 1], 3, mentions="segment id 3")
     refused(tf.sparse_segment_sum, x, [3], [0], mentions="index 3")
