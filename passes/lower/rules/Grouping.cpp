@@ -27,15 +27,19 @@ Tensor Grouping::getSizes(DType type) const {
 /// A counting sort. The tensor that is updated holds a cursor for each group,
 /// and then the result.
 Tensor Grouping::sort(const Tensor &starts) const {
-  Tensor state = update(padWithLoops(starts, Index(0), count + rows, 0), rows,
-                        /*ordered=*/0, [&](Indices row, Destination &out) {
-                          Index group = groupOf(row[0]);
-                          out.onlyIf(inRange(group, count), [&] {
-                            Scalar cursor = out.current(group);
-                            out.store(count + toIndex(cursor), row[0]);
-                            out.store(group, cursor + 1);
-                          });
+  Tensor state = update(uninitialized(count + rows, starts.getType()), count,
+                        {}, [&](Indices group, Destination &out) {
+                          out.store(group, starts(group));
                         });
+  state = update(state, rows,
+                 /*ordered=*/0, [&](Indices row, Destination &out) {
+                   Index group = groupOf(row[0]);
+                   out.onlyIf(inRange(group, count), [&] {
+                     Scalar cursor = out.current(group);
+                     out.store(count + toIndex(cursor), row[0]);
+                     out.store(group, cursor + 1);
+                   });
+                 });
   return sliceAxis(state, 0, count, rows);
 }
 
