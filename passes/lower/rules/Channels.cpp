@@ -23,7 +23,8 @@ Shape Format::inputShape(Node &node, unsigned number) const {
 }
 
 Shape firn::getSizes(const Tensor &vector, int64_t count, StringRef what) {
-  return checkShape(getIndices(expectShape(vector, {count}, what), what));
+  Shape sizes = getIndices(expectShape(vector, {count}, what), what);
+  return TensorBuilder::get().failed() ? Shape(count, 1) : checkShape(sizes);
 }
 
 Tensor firn::expectShape(const Tensor &x, Indices shape, StringRef what) {

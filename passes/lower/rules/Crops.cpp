@@ -90,10 +90,6 @@ struct Cell {
 };
 } // namespace
 
-static Scalar lerp(const Scalar &a, const Scalar &b, const Scalar &fraction) {
-  return a + (b - a) * fraction;
-}
-
 static Tensor cropAndResize(Node &node) {
   Tensor image = convert(node.input(0, 4), dtype::float32());
   Crops crops(node, 1, image.getShape(),
@@ -105,14 +101,14 @@ static Tensor cropAndResize(Node &node) {
   double outside = node.attr<double>("extrapolation_value", 0);
   return map(crops.shape, [&](Indices at) {
     Cell cell(crops, at);
-    auto row = [&](int64_t side) {
-      return lerp(image(cell.locate(side, 0)), image(cell.locate(side, 1)),
-                  cell.x.fraction);
+    if (crops.sides == 1)
+      return select(cell.isInside(), image(cell.locate(0, 0)), outside);
+    auto across = [&](int64_t row) {
+      Scalar left = image(cell.locate(row, 0));
+      return lerp(left, image(cell.locate(row, 1)), cell.x.fraction);
     };
-    return select(cell.isInside(),
-                  crops.sides == 1 ? image(cell.locate(0, 0))
-                                   : lerp(row(0), row(1), cell.y.fraction),
-                  outside);
+    Scalar top = across(0), bottom = across(1);
+    return select(cell.isInside(), lerp(top, bottom, cell.y.fraction), outside);
   });
 }
 

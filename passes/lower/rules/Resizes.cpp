@@ -33,10 +33,8 @@ struct Stretch {
   Scalar getScaled(const Index &position) const {
     return (toFloat(position) + (usesCenters ? 0.5 : 0.0)) * scale;
   }
-  /// The max() changes no value, but keeps a fused multiply-add from skipping
-  /// the rounding of the product.
   Scalar getCoordinate(const Index &position) const {
-    return max(getScaled(position), 0) - (usesCenters ? 0.5 : 0.0);
+    return getScaled(position) - (usesCenters ? 0.5 : 0.0);
   }
   /// The source pixel nearest to a whole coordinate.
   Scalar toPixel(const Scalar &coordinate) const {
@@ -184,24 +182,38 @@ static Tensor resizeNearestNeighbor(Node &node) {
   });
 }
 
-static Tensor interpolate(const Tensor &x, int64_t axis, const Taps &taps) {
-  return map(replaceAt(x.getShape(), axis, taps.sources.getSize(1)),
-             [&](Indices at) {
-               auto read = [&](int64_t tap) {
-                 Index source = toIndex(taps.sources(tap, at[axis]));
-                 return toFloat(x(replaceAt(at, axis, source)));
-               };
-               Scalar low = read(0), high = read(1);
-               return low + (high - low) * taps.weights(1, at[axis]);
-             });
+/// In a body: between the two sources of `at` on an axis.
+static Scalar interpolate(const Taps &taps, int64_t axis, Indices at,
+                          Element image) {
+  auto read = [&](int64_t tap) {
+    return image(replaceAt(at, axis, toIndex(taps.sources(tap, at[axis]))));
+  };
+  Scalar low = read(0), high = read(1);
+  return lerp(low, high, taps.weights(1, at[axis]));
 }
 
 static Tensor resizeBilinear(Node &node) {
   Resize resize(node);
   if (resize.shape == resize.image.getShape())
     return convert(resize.image, dtype::float32());
-  Tensor wide = interpolate(resize.image, 2, getLinearTaps(resize.columns));
-  return interpolate(wide, 1, getLinearTaps(resize.rows));
+  Taps rows = getLinearTaps(resize.rows);
+  Taps columns = getLinearTaps(resize.columns);
+  auto across = [&](Indices at) {
+    return interpolate(columns, 2, at, [&](Indices source) {
+      return toFloat(resize.image(source));
+    });
+  };
+  // A few channels do not fill a vector, so a row is slow to widen; then each
+  // is widened once, unless that is more rows than the result reads.
+  constexpr int64_t fewChannels = 8;
+  std::optional<int64_t> spare =
+      (resize.rows.from - 2 * resize.rows.to).getConstant();
+  if (resize.shape[3].getBounds().max >= fewChannels || spare > 0)
+    return map(resize.shape,
+               [&](Indices at) { return interpolate(rows, 1, at, across); });
+  Tensor wide = map(replaceAt(resize.shape, 1, resize.rows.from), across);
+  return map(resize.shape,
+             [&](Indices at) { return interpolate(rows, 1, at, wide); });
 }
 
 template <Taps getTaps(const Stretch &)>

@@ -1,4 +1,5 @@
-// Conversions and roundings, for ops whose result hangs on the last bit.
+// Conversions, roundings and interpolation, for ops whose result hangs on the
+// last bit.
 
 #ifndef FIRN_PASSES_LOWER_RULES_ROUNDING_H
 #define FIRN_PASSES_LOWER_RULES_ROUNDING_H
@@ -18,6 +19,10 @@ inline Scalar roundToEven(const Scalar &x) {
   return applyMath<mlir::math::RoundEvenOp>(x);
 }
 inline Scalar roundUp(const Scalar &x) { return floor(x + 0.5); }
+
+inline Scalar lerp(const Scalar &a, const Scalar &b, const Scalar &fraction) {
+  return a + (b - a) * fraction;
+}
 
 } // namespace firn
 
