@@ -1,7 +1,9 @@
 """Compiles a case with firn, and times the executable from outside."""
 
+import os
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,14 +34,22 @@ class Executable:
         run(firn, "compile", case.graph, "-o", path, *entry)
         return cls(path, time.perf_counter() - start, path.stat().st_size)
 
-    def measure(self, case: Case, threads: int) -> float:
-        """Seconds per call, or EngineError."""
-        output = case.folder / "output.npy"
-        call = ["--input", f"{INPUT}={case.input}", "--output", f"{OUTPUT}={output}"]
+    def prepare(self, case: Case, threads: int) -> Callable[[int], None]:
+        """Checks the output, and returns a function that makes a number of calls."""
 
-        def repeat(calls: int) -> None:
+        def repeat(calls: int, output: Path = Path(os.devnull)) -> None:
+            call = [
+                "--input",
+                f"{INPUT}={case.input}",
+                "--output",
+                f"{OUTPUT}={output}",
+            ]
             run(self.path, "--threads", threads, "--repeat", calls, *call)
 
-        repeat(1)
-        case.verify(np.load(output))
-        return seconds_per_call(repeat)
+        repeat(1, case.folder / "output.npy")
+        case.verify(np.load(case.folder / "output.npy"))
+        return repeat
+
+    def measure(self, case: Case, threads: int) -> float:
+        """Seconds per call, or EngineError."""
+        return seconds_per_call(self.prepare(case, threads))

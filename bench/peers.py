@@ -16,7 +16,7 @@ from typing import TypeVar
 import numpy as np
 
 from bench.case import INPUT, OUTPUT, Array, Case, EngineError
-from bench.timing import seconds_per_call
+from bench.timing import repeating, seconds_per_call
 
 T = TypeVar("T")
 
@@ -151,13 +151,7 @@ class Peer:
     def _verify_and_time(self, case: Case, model: Path, threads: int) -> float:
         loaded = self.load(model, np.load(case.input), threads)
         case.verify(loaded.output)
-        call = loaded.call
-
-        def repeat(calls: int) -> None:
-            for _ in range(calls):
-                call()
-
-        return seconds_per_call(repeat)
+        return seconds_per_call(repeating(loaded.call))
 
 
 def in_new_process(function: Callable[..., T], *arguments: object) -> T:

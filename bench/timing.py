@@ -11,7 +11,19 @@ BATCH_SECONDS = 0.2
 BATCHES = 7
 
 
-def seconds_per_call(repeat: Callable[[int], object]) -> float:
+def repeating(call: Callable[[], object]) -> Callable[[int], None]:
+    def repeat(calls: int) -> None:
+        for _ in range(calls):
+            call()
+
+    return repeat
+
+
+def seconds_per_call(
+    repeat: Callable[[int], object],
+    batch_seconds: float = BATCH_SECONDS,
+    batches: int = BATCHES,
+) -> float:
     """`repeat(n)` makes n calls. Its fixed costs, such as start-up, are left out."""
 
     def elapsed(calls: int) -> float:
@@ -19,11 +31,11 @@ def seconds_per_call(repeat: Callable[[int], object]) -> float:
         repeat(calls)
         return time.perf_counter() - start
 
-    first_call = min(elapsed(1) for _ in range(BATCHES))
-    calls = 4
-    while min(elapsed(1 + calls) for _ in range(2)) - first_call < BATCH_SECONDS:
+    first_call = min(elapsed(1) for _ in range(batches))
+    calls = 2
+    while min(elapsed(1 + calls) for _ in range(2)) - first_call < batch_seconds:
         calls *= 2
-    return (min(elapsed(1 + calls) for _ in range(BATCHES)) - first_call) / calls
+    return (min(elapsed(1 + calls) for _ in range(batches)) - first_call) / calls
 
 
 @contextmanager

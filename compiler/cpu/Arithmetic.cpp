@@ -71,6 +71,14 @@ static StringRef getLibraryName(Operation *op) {
   return isCall ? op->getName().stripDialect() : "";
 }
 
+bool cpu::callsLibrary(Operation *op) {
+  return isa<arith::RemFOp>(op) ||
+         (isa<math::MathDialect>(op->getDialect()) && !hasVectorMath(op) &&
+          !isa<math::AbsFOp, math::SqrtOp, math::CopySignOp, math::FloorOp,
+               math::CeilOp, math::RoundEvenOp, math::TruncOp, math::CtPopOp>(
+              op));
+}
+
 static Value callForEachLane(CodeBuilder &builder, StringRef function,
                              Value x) {
   Type element = getElementTypeOrSelf(x);
@@ -125,9 +133,8 @@ static Value emitSpecial(CodeBuilder &builder, Operation *op, ArrayRef<Value> x,
             : arith::TruncFOp::create(
                   builder, withElement(type, builder.getF32Type()), x[0]),
         to);
-  if (from.isF32())
-    if (Value result = emitVectorMath(builder, op, x[0]))
-      return result;
+  if (hasVectorMath(op))
+    return emitVectorMath(builder, op, x[0]);
   if (StringRef name = getLibraryName(op); !name.empty())
     return callForEachLane(builder, name, x[0]);
   return TypeSwitch<Operation *, Value>(op)

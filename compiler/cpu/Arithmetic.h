@@ -12,6 +12,9 @@ namespace firn::cpu {
 mlir::Value emitArithmetic(CodeBuilder &builder, mlir::Operation *op,
                            Values operands);
 
+/// Whether `op` becomes a call of libm for each lane.
+bool callsLibrary(mlir::Operation *op);
+
 /// One step of a reduction, and the step that joins the lanes of a vector.
 mlir::Value emitCombination(CodeBuilder &builder,
                             mlir::arith::AtomicRMWKind kind, mlir::Value total,

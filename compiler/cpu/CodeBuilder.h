@@ -53,6 +53,10 @@ public:
                       mlir::Value rhs);
   /// a * b + c, rounded once where the processor can.
   mlir::Value multiplyAdd(mlir::Value a, mlir::Value b, mlir::Value c);
+  mlir::Value getBool(bool value) { return getInteger(value, getI1Type()); }
+  mlir::Value invert(mlir::Value condition) {
+    return apply<mlir::arith::XOrIOp>(condition, getBool(true));
+  }
   /// Whether any lane holds.
   mlir::Value any(mlir::Value condition);
 

@@ -93,10 +93,8 @@ void EntryEmitter::leaveIfFailed() {
 }
 
 void EntryEmitter::emitCheck(CheckOp op) {
-  leaveIf(
-      builder.apply<arith::XOrIOp>(mapping.lookup(op.getCondition()),
-                                   builder.getInteger(1, builder.getI1Type())),
-      [&] { builder.fail(instance, op, lookUp(op.getValues())); });
+  leaveIf(builder.invert(mapping.lookup(op.getCondition())),
+          [&] { builder.fail(instance, op, lookUp(op.getValues())); });
 }
 
 Value EntryEmitter::emitAlloc(plan::AllocOp op) {

@@ -98,9 +98,8 @@ Value Access::getPointers() {
 
 Value Access::getCondition() {
   Value condition = emitCondition(builder, mask);
-  return builder.broadcast(
-      condition ? condition : builder.getInteger(1, builder.getI1Type()),
-      mask.lanes);
+  return builder.broadcast(condition ? condition : builder.getBool(true),
+                           mask.lanes);
 }
 
 /// Pointing elsewhere is cheaper than a branch or a mask.

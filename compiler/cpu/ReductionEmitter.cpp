@@ -217,7 +217,7 @@ void ReductionEmitter::emitGuarded(scf::IfOp guard, Points points) {
   Block &terms = *guard.thenBlock();
   SmallVector<Point *> taking;
   llvm::MapVector<Value, SmallVector<Point *>> groups;
-  Value yes = builder.getInteger(1, builder.getI1Type()), everywhere = yes;
+  Value yes = builder.getBool(true), everywhere = yes;
   for (Point *point : points) {
     Value condition = tile.get(*point, guard.getCondition());
     if (matchPattern(condition, m_Zero()))

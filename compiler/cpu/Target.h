@@ -24,6 +24,7 @@ struct Target {
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
   bool convertsFloat16 = false;
+  bool scalesByPowersOfTwo = false;
 
   /// Vector instructions that start in a cycle, and the cycles until a sum can
   /// be added to again. True of most cores since Skylake, Zen 2 and Neoverse

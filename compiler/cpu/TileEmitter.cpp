@@ -149,7 +149,7 @@ Value TileEmitter::emit(const Index &index) {
 Value TileEmitter::emitCompare(arith::CmpIPredicate predicate, const Index &lhs,
                                const Index &rhs) {
   if (std::optional<bool> known = decide(predicate, lhs, rhs))
-    return builder.getInteger(*known, builder.getI1Type());
+    return builder.getBool(*known);
   Value left = emit(lhs), right = emit(rhs);
   return reuse({&atoms, {left, right}, int64_t(predicate)},
                [&] { return builder.compare(predicate, left, right); });
@@ -209,9 +209,7 @@ void TileEmitter::emitScalarOp(Operation *op, Point &point) {
 }
 
 void TileEmitter::emitCheck(CheckOp op, Point &point) {
-  Value fails =
-      builder.apply<arith::XOrIOp>(get(point, op.getCondition()),
-                                   builder.getInteger(1, builder.getI1Type()));
+  Value fails = builder.invert(get(point, op.getCondition()));
   if (Value runs = emitCondition(builder, point.mask))
     fails = builder.apply<arith::AndIOp>(fails, runs);
   if (matchPattern(fails, m_Zero()))
@@ -311,24 +309,37 @@ void TileEmitter::predicate(Point &point, Value condition,
   body();
 }
 
+Values TileEmitter::emitSide(Block *block, Value condition, Point &point) {
+  Values results;
+  auto run = [&] {
+    predicate(point, condition, [&] { results = emitBlock(block, &point); });
+    return results;
+  };
+  // A rare case that calls the library must not slow the common one.
+  if (!block || llvm::none_of(llvm::make_pointer_range(*block), callsLibrary))
+    return run();
+  return branch(builder.any(condition), run, [&] {
+    return llvm::map_to_vector(results, [&](Value result) -> Value {
+      return arith::ConstantOp::create(builder,
+                                       builder.getZeroAttr(result.getType()));
+    });
+  });
+}
+
 /// Runs both sides, each with the other's lanes off, and selects.
 void TileEmitter::emitPredicated(scf::IfOp op, Point &point) {
   Value condition = get(point, op.getCondition());
-  Values results, others;
-  if (matchPattern(condition, m_One()) || matchPattern(condition, m_Zero())) {
-    results = emitBlock(matchPattern(condition, m_One()) ? op.thenBlock()
-                                                         : op.elseBlock(),
-                        &point);
+  Values results;
+  if (matchPattern(condition, m_One())) {
+    results = emitBlock(op.thenBlock(), &point);
+  } else if (matchPattern(condition, m_Zero())) {
+    results = emitBlock(op.elseBlock(), &point);
   } else {
-    predicate(point, condition,
-              [&] { results = emitBlock(op.thenBlock(), &point); });
-    predicate(point,
-              builder.apply<arith::XOrIOp>(
-                  condition, builder.getInteger(1, builder.getI1Type())),
-              [&] { others = emitBlock(op.elseBlock(), &point); });
+    results = emitSide(op.thenBlock(), condition, point);
+    Values others = emitSide(op.elseBlock(), builder.invert(condition), point);
+    for (auto [result, other] : llvm::zip(results, others))
+      result = builder.apply<arith::SelectOp>(condition, result, other);
   }
-  for (auto [result, other] : llvm::zip(results, others))
-    result = builder.apply<arith::SelectOp>(condition, result, other);
   for (auto [value, result] : llvm::zip(op.getResults(), results))
     bind(point, value, result);
 }

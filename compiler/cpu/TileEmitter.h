@@ -90,6 +90,7 @@ private:
   void emitCheck(CheckOp op, Point &point);
   Values emitBlock(mlir::Block *block, Points points);
   void emitBranch(mlir::scf::IfOp op, Points points);
+  Values emitSide(mlir::Block *block, mlir::Value condition, Point &point);
   void emitPredicated(mlir::scf::IfOp op, Point &point);
 
   mlir::Value instance, destination;

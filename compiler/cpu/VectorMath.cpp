@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <bit>
 #include <numbers>
 
 using namespace mlir;
@@ -82,20 +83,30 @@ static constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
 Value Math::exp(Value x) {
-  // Adding this rounds to an integer, and leaves n + 126 in the lowest bits.
-  constexpr double shifter = 0x1.8p23 + 126;
-  x = clamp(x, -87.5, 89);
+  // Adding this rounds to an integer, and leaves n, biased, in the lowest bits.
+  constexpr int64_t bias = 127;
+  constexpr float shifter = 0x1.8p23F + bias;
+  x = clamp(x, -88, 89);
   Value shifted = multiplyAdd(x, number(std::numbers::log2e), number(shifter));
   Value n = add(shifted, number(-shifter));
   Value r =
       multiplyAdd(n, number(-ln2Low), multiplyAdd(n, number(-ln2High), x));
-  // 2^128 is no float, so the power is halved and the polynomial doubled.
-  Value halfPower =
-      toReal(withBits<arith::ShLIOp>(toBits(shifted), mantissaBits));
-  return multiply(
-      halfPower,
-      polynomial(r, {2, 2 * 1.00000003, 2 * 0.499999942, 2 * 0.166664313,
-                     2 * 0.0416680021, 2 * 0.00837415521, 2 * 0.00138436518}));
+  Value near = polynomial(r, {1, 1.00000003, 0.499999942, 0.166664313,
+                              0.0416680021, 0.00837415521, 0.00138436518});
+  if (builder.target.scalesByPowersOfTwo)
+    return LLVM::CallIntrinsicOp::create(
+               builder, real, builder.getStringAttr("llvm.ldexp"),
+               ValueRange{
+                   near, withBits<arith::SubIOp>(
+                             toBits(shifted), std::bit_cast<int32_t>(shifter))})
+        .getResult(0);
+
+  // 2^128 is no float, so there the last doubling is a step of its own.
+  Value capped =
+      where(shifted, Is::OGT, shifter + bias, number(shifter + bias), shifted);
+  Value power = toReal(withBits<arith::ShLIOp>(toBits(capped), mantissaBits));
+  return multiply(multiplyAdd(near, make<arith::SubFOp>(shifted, capped), near),
+                  power);
 }
 
 /// log x = n ln 2 + log m, where m is between the roots of 1/2 and of 2.
@@ -211,6 +222,12 @@ Value Math::narrow(Value x, Type narrow) {
   return make<arith::TruncIOp>(half, make<arith::OrIOp>(result, sign));
 }
 
+bool cpu::hasVectorMath(Operation *op) {
+  return isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp, math::ErfcOp>(
+             op) &&
+         op->getResult(0).getType().isF32();
+}
+
 Value cpu::emitVectorMath(CodeBuilder &builder, Operation *op, Value x) {
   Math math(builder, x);
   return TypeSwitch<Operation *, Value>(op)
@@ -218,8 +235,7 @@ Value cpu::emitVectorMath(CodeBuilder &builder, Operation *op, Value x) {
       .Case([&](math::LogOp) { return math.log(x); })
       .Case([&](math::TanhOp) { return math.tanh(x); })
       .Case([&](math::ErfOp) { return math.erf(x); })
-      .Case([&](math::ErfcOp) { return math.erfc(x); })
-      .Default(nullptr);
+      .Case([&](math::ErfcOp) { return math.erfc(x); });
 }
 
 Value cpu::emitWiden(CodeBuilder &builder, Value bits, Type narrow) {

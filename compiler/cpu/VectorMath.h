@@ -7,7 +7,8 @@
 
 namespace firn::cpu {
 
-/// exp, log, tanh, erf or erfc of `x`; null for any other op.
+/// Whether `op` is exp, log, tanh, erf or erfc, of float32.
+bool hasVectorMath(mlir::Operation *op);
 mlir::Value emitVectorMath(CodeBuilder &builder, mlir::Operation *op,
                            mlir::Value x);
 

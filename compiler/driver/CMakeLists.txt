@@ -1,6 +1,7 @@
 firn_library(FirnDriver
   Compile.cpp
   ModelInterface.cpp
+  OpReference.cpp
   Outputs.cpp
   Pipeline.cpp
   Registration.cpp

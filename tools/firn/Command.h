@@ -29,6 +29,7 @@ protected:
 };
 
 std::unique_ptr<Command> createCompileCommand();
+std::unique_ptr<Command> createOpsCommand();
 
 } // namespace firn
 

@@ -17,7 +17,8 @@ int main(int argc, char **argv) {
     os << "firn " FIRN_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
   });
 
-  std::unique_ptr<Command> commands[] = {createCompileCommand()};
+  std::unique_ptr<Command> commands[] = {createCompileCommand(),
+                                         createOpsCommand()};
   StringRef word = argc > 1 ? argv[1] : "";
   auto *chosen = find_if(commands, [&](const auto &command) {
     return command->getName() == word;
