@@ -57,7 +57,7 @@ template <Source source> static Tensor fakeQuant(Node &node) {
   return elementwise(
       [](const Scalar &x, const Scalar &low, const Scalar &high,
          const Scalar &step, const Scalar &inverse, const Scalar &isUnset) {
-        Scalar above = clamp(x, low, high) - low;
+        Scalar above = max(min(x, high), low) - low;
         // The ops differ in how they round this quotient.
         Scalar code = source == Source::Inputs ? above / step : above * inverse;
         return select(isUnset, 0,

@@ -38,7 +38,9 @@ struct Batch {
   Tensor sum(const Tensor &terms) const {
     return perChannel(reduceSum(terms, format.getOtherAxes(), DropDims), "x");
   }
-  Tensor mean(const Tensor &terms) const { return sum(terms) / getCount(); }
+  Tensor mean(const Tensor &terms) const {
+    return sum(terms) / max(getCount(), Index(1));
+  }
   Index getCount() const {
     return product(removeAt(x.getShape(), format.getChannelAxis()));
   }
@@ -87,8 +89,15 @@ static Tensors fusedBatchNorm(Node &node) {
     y = normalize(batch.x, mean, scale * rsqrt(variance + epsilon), offset);
   }
 
-  Tensors results = {convert(y, node.getOutputType()), flat(runningMean),
-                     flat(runningVariance), flat(mean), flat(variance)};
+  auto unlessEmpty = [&](const Tensor &statistic) {
+    if (batch.getCount().getBounds().min > 0)
+      return flat(statistic);
+    return elementwise(
+        [&](const Scalar &x) { return select(batch.getCount() > 0, x, NAN); },
+        flat(statistic));
+  };
+  Tensors results = {convert(y, node.getOutputType()), unlessEmpty(runningMean),
+                     unlessEmpty(runningVariance), flat(mean), flat(variance)};
   if (node.getNumOutputs() > results.size())
     results.push_back(fromScalar(Scalar(0).as(mean.getType())));
   return results;

@@ -167,8 +167,8 @@ static Tensors maxPoolWithArgmax(Node &node) {
           })};
 }
 
-template <int64_t rank> static Tensor maxPoolGrad(Node &node) {
-  Format format = Format::read(node, rank);
+static Tensor maxPoolGrad(Node &node) {
+  Format format = Format::read(node, 4);
   Tensor image = format.input(node, 0);
   Pool pool = MaxPoolSteps(node, format, 3).over(node, format, image);
   Tensor offsets = findMaxima(pool, image);
@@ -184,6 +184,25 @@ template <int64_t rank> static Tensor maxPoolGrad(Node &node) {
               return select(equal(offsets(window), own), gradient(window), 0);
             });
       }));
+}
+
+/// In three dimensions, each element that is about the greatest gets the whole
+/// gradient.
+static Tensor maxPool3DGrad(Node &node) {
+  constexpr double nearness = 1e-5;
+  Format format = Format::read(node, 5);
+  Tensor image = format.input(node, 0);
+  Pool pool = Pool::read(node, format, image.getShape());
+  Shape shape = pool.getOutputShape(image.getSize(-1));
+  Tensor maxima = expectShape(format.input(node, 1), shape, "orig_output");
+  Tensor gradient = expectShape(format.input(node, 2), shape, "grad");
+  return format.fromChannelsLast(pool.mapImage(shape.back(), [&](Indices at) {
+    Scalar x = loadOr(image, at, 0);
+    return pool.sumCovering(getSpatial(at), [&](Indices, Indices positions) {
+      Shape window = movedTo(at, positions);
+      return select(abs(x - maxima(window)) < nearness, gradient(window), 0);
+    });
+  }));
 }
 
 template <int64_t rank> static Tensor maxPoolGradGrad(Node &node) {
@@ -233,10 +252,10 @@ void addPoolsRules(RuleTable &rules) {
   rules.add("MaxPool3D", "T -> T", maxPool<5>);
   rules.add("MaxPoolWithArgmax", "T -> output:T, argmax:Targmax=int64",
             maxPoolWithArgmax);
-  rules.add("MaxPoolGrad", "T, T, T -> T", maxPoolGrad<4>);
-  rules.add("MaxPoolGradV2", "T, T, T, int32, int32 -> T", maxPoolGrad<4>)
+  rules.add("MaxPoolGrad", "T, T, T -> T", maxPoolGrad);
+  rules.add("MaxPoolGradV2", "T, T, T, int32, int32 -> T", maxPoolGrad)
       .limit(constantSteps);
-  rules.add("MaxPool3DGrad", "TInput, TInput, T -> T", maxPoolGrad<5>);
+  rules.add("MaxPool3DGrad", "TInput, TInput, T -> T", maxPool3DGrad);
   rules.add("MaxPoolGradWithArgmax", "T, T, Targmax -> T",
             maxPoolGradWithArgmax);
   rules.add("MaxPoolGradGrad", "T, T, T -> T", maxPoolGradGrad<4>);

@@ -56,6 +56,7 @@ struct Sliding {
 
   /// A map over the batch, the image's positions and `channels`. It loops over
   /// the phases of each stride, which rids `sumCovering` of its divisions.
+  /// The last phases may lie beyond the image; their elements are dropped.
   Tensor mapImage(Indices channels, Element element) const;
 
   llvm::SmallVector<Window, 3> windows;

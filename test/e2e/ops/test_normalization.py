@@ -45,7 +45,9 @@ def test_batch_norm(check, training, layout, depth):
         return [y, running, tf.gradients(y, [x, scale, offset], grad_ys=dy)]
 
     images = normal(2, 2, 3, 5, 6)
-    check(layer, *images, *uniform(0.5, 2, 4, depth), tolerance=1e-4)
+    vectors = uniform(0.5, 2, 4, depth)
+    more = [(*images[:, :0], *vectors)]
+    check(layer, *images, *vectors, more_calls=more, tolerance=1e-4)
 
 
 def test_batch_norm_of_halves_and_volumes(check):

@@ -49,7 +49,7 @@ def test_pools_3d(check):
             ]
         ]
 
-    check(pools, normal(2, 5, 4, 7, 3))
+    check(pools, tied(2, 5, 4, 7, 3))
 
 
 def test_channels_first(check):
