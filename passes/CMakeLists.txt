@@ -5,6 +5,7 @@ firn_library(FirnLower
   lower/LowerTF.cpp
   lower/Node.cpp
   lower/RuleTable.cpp
+  lower/Strings.cpp
   ${rules}
   LINK FirnBuilder
   DEPENDS FirnPassesIncGen)

@@ -16,7 +16,9 @@ set(model_sources
   linalg/Householder.cpp
   print/Summary.cpp
   random/Random.cpp
-  spectra/Fourier.cpp)
+  spectra/Fourier.cpp
+  text/Boundary.cpp
+  text/Strings.cpp)
 
 set(main_sources
   main/CommandLine.cpp

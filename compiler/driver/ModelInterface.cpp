@@ -27,7 +27,8 @@ static firn_dtype getRuntimeDType(Type type) {
       .Case("float32", FIRN_FLOAT32)
       .Case("float64", FIRN_FLOAT64)
       .Case("complex64", FIRN_COMPLEX64)
-      .Case("complex128", FIRN_COMPLEX128);
+      .Case("complex128", FIRN_COMPLEX128)
+      .Case("string", FIRN_STRING);
 }
 
 static std::vector<TensorInterface> describeTensors(ArrayAttr names,

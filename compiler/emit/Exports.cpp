@@ -57,6 +57,7 @@ private:
     return addConstant(ConstantArray::get(type, elements));
   }
   Constant *describe(ArrayRef<TensorInterface> tensors);
+  Function *wrapForStrings(Function *entry, Constant *info);
 
   Module &module;
   const Module &runtime;
@@ -79,6 +80,26 @@ Constant *ExportBuilder::describe(ArrayRef<TensorInterface> tensors) {
   }));
 }
 
+static bool hasStrings(const EntryInterface &entry) {
+  return any_of(concat<const TensorInterface>(entry.inputs, entry.outputs),
+                [](const auto &tensor) { return tensor.dtype == FIRN_STRING; });
+}
+
+/// Only this refers to the runtime's handling of strings in inputs and outputs,
+/// so other models do not link it.
+Function *ExportBuilder::wrapForStrings(Function *entry, Constant *info) {
+  Function *wrapper =
+      Function::Create(entry->getFunctionType(), GlobalValue::InternalLinkage,
+                       "firn.strings", module);
+  wrapper->setDoesNotThrow();
+  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", wrapper));
+  builder.CreateCall(declare("run_with_strings"),
+                     {wrapper->getArg(0), wrapper->getArg(1),
+                      wrapper->getArg(2), addConstant(info), entry});
+  builder.CreateRetVoid();
+  return wrapper;
+}
+
 void ExportBuilder::addTable(const ModelInterface &model) {
   SmallVector<Constant *> entries, functions;
   for (const EntryInterface &entry : model.entries) {
@@ -89,7 +110,9 @@ void ExportBuilder::addTable(const ModelInterface &model) {
     // Inlined, its arithmetic could move across the change of float mode.
     Function *function = module.getFunction(entry.symbol);
     function->addFnAttr(Attribute::NoInline);
-    functions.push_back(function);
+    functions.push_back(hasStrings(entry)
+                            ? wrapForStrings(function, entries.back())
+                            : function);
   }
   Constant *table = ConstantStruct::getAnon(
       {builder.getInt32(FIRN_ABI_VERSION), builder.getInt32(entries.size()),
@@ -151,13 +174,17 @@ Function *ExportBuilder::addTypedFunction(const EntryInterface &entry,
   Value *status = builder.CreateCall(
       declare("call"),
       {function->getArg(0), builder.getInt32(index), inputs, outputs});
-  for (auto [parameter, argument] : bound)
-    if (parameter.kind == Parameter::OutputView)
-      builder.CreateCall(
-          declare("view"),
-          {status, field(outputs, parameter.tensor, 0),
-           builder.getInt64(entry.outputs[parameter.tensor].shape.size()),
-           &argument, function->getArg(argument.getArgNo() + 1)});
+  for (auto [parameter, argument] : bound) {
+    if (parameter.kind != Parameter::OutputView)
+      continue;
+    ArrayRef<int64_t> shape = entry.outputs[parameter.tensor].shape;
+    Value *sizes = ConstantPointerNull::get(builder.getPtrTy());
+    if (is_contained(shape, -1))
+      sizes = function->getArg(argument.getArgNo() + 1);
+    builder.CreateCall(declare("view"),
+                       {status, field(outputs, parameter.tensor, 0),
+                        builder.getInt64(shape.size()), &argument, sizes});
+  }
   builder.CreateRet(status);
   return function;
 }

@@ -35,7 +35,8 @@ static std::vector<Parameter> makeParameters(const EntryInterface &entry) {
   }
   for (auto [i, output] : enumerate(entry.outputs)) {
     bool dynamic = is_contained(output.shape, -1);
-    std::string name = add(dynamic ? Parameter::OutputView : Parameter::Output,
+    bool isView = dynamic || output.dtype == FIRN_STRING;
+    std::string name = add(isView ? Parameter::OutputView : Parameter::Output,
                            i, parameterName(output.name));
     if (dynamic)
       add(Parameter::OutputShape, i, name + "_shape");

@@ -20,7 +20,7 @@ struct Parameter {
     InputSize,   // int64_t x_size0
     Output,      // T *y
     OutputView,  // const T **y
-    OutputShape, // int64_t y_shape[RANK], right after its view
+    OutputShape, // int64_t y_shape[RANK], right after a dynamic view
   };
   Kind kind;
   /// Among the entry's inputs or outputs.

@@ -10,7 +10,8 @@ firn_library(FirnDialect
   FirnOps.cpp
   Index.cpp
   IndexAnalysis.cpp
-  DEPENDS FirnOpsIncGen)
+  DEPENDS FirnOpsIncGen
+  LINK FirnTFDialect)
 
 firn_library(FirnBuilder
   builder/Builder.cpp

@@ -2,6 +2,8 @@
 
 #include "dialects/firn/FirnOps.h"
 
+#include "dialects/tf/TFDialect.h"
+
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
@@ -21,7 +23,7 @@ void FirnDialect::initialize() {
 
 Type firn::getScalarType(Type type) {
   type = getElementTypeOrSelf(type);
-  if (isa<ComplexType>(type))
+  if (isa<ComplexType, tf::StringType>(type))
     return IntegerType::get(type.getContext(), 8 * getElementBytes(type));
   if (auto integer = dyn_cast<IntegerType>(type))
     return IntegerType::get(type.getContext(), integer.getWidth());
@@ -32,6 +34,9 @@ int64_t firn::getElementBytes(Type type) {
   type = getElementTypeOrSelf(type);
   if (auto complex = dyn_cast<ComplexType>(type))
     return complex.getElementType().getIntOrFloatBitWidth() / 4;
+  // A pointer and a length.
+  if (isa<tf::StringType>(type))
+    return 16;
   return type.isIndex() ? 8 : (type.getIntOrFloatBitWidth() + 7) / 8;
 }
 

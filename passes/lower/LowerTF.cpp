@@ -1,10 +1,10 @@
 // Runs the rule of each `tf` op, in graph order.
 
-#include "dialects/firn/DeadCode.h"
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/Passes.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 
 namespace firn {
 #define GEN_PASS_DEF_LOWERTF
@@ -14,15 +14,10 @@ namespace firn {
 using namespace mlir;
 using namespace firn;
 
-static bool isText(Type type) {
-  return isa<tf::StringType>(getElementTypeOrSelf(type));
-}
-
-static bool checkDTypes(TypeRange types, bool allowText = false) {
+static bool checkDTypes(TypeRange types) {
   for (Type type : types)
     if (DType element = getElementTypeOrSelf(type);
-        !element.isIntOrFloat() && !isComplex(element) &&
-        !(allowText && isText(type))) {
+        !element.isIntOrFloat() && !isComplex(element) && !isString(element)) {
       refuse("the dtype " + tf::getDTypeName(element) + " is not supported");
       return false;
     }
@@ -51,23 +46,10 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
              " for these inputs, only " + tf::getDTypeName(result.getType()));
 }
 
-/// Strings exist only at compile time, as the messages of ops that check or
-/// print. Those ops read the nodes that make them, which need no lowering.
-static bool skipText(Operation *op) {
-  if (op->getNumResults() != 1 || !isText(op->getResult(0).getType()))
-    return false;
-  StringRef name = op->getName().stripDialect();
-  if (name == "Identity")
-    op->replaceAllUsesWith(op->getOperands());
-  return llvm::is_contained({"Const", "Identity", "StringFormat"}, name) &&
-         checkDTypes(op->getOperandTypes(), /*allowText=*/true);
-}
-
 static void lowerNode(Operation *op) {
   StringRef name = op->getName().stripDialect();
-  bool readsText = llvm::is_contained({"Assert", "Print", "PrintV2"}, name);
-  if (skipText(op) || !checkDTypes(op->getOperandTypes(), readsText) ||
-      !checkDTypes(op->getResultTypes()))
+  if (!checkDTypes(op->getOperandTypes()) ||
+      !checkDTypes(op->getResultTypes()) || skipFormat(op) || !checkStrings(op))
     return;
   Node node(op);
   Tensors results = RuleTable::get().getRules().at(name).lower(node);
@@ -108,13 +90,15 @@ struct LowerTF : firn::impl::LowerTFBase<LowerTF> {
     for (Value result : body.getTerminator()->getOperands()) {
       builder.setLoc(result.getLoc());
       checkDTypes(result.getType());
+      if (isFormat(result))
+        refuse("the result of a StringFormat can only be printed");
     }
     if (builder.failed())
       return signalPassFailure();
 
     for (Operation *node : llvm::reverse(nodes))
       node->erase();
-    eraseDeadCode(body);
+    eraseDeadCodeAndStrings(body);
     entry.setType(builder.getFunctionType(
         body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
   }

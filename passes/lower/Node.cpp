@@ -2,7 +2,7 @@
 
 #include "passes/lower/Node.h"
 
-#include "dialects/tf/TFDialect.h"
+#include "passes/lower/Strings.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -11,9 +11,7 @@ using namespace firn;
 
 Node::Node(Operation *op) : op(op) {
   for (Value operand : op->getOperands())
-    operands.push_back(isa<tf::StringType>(getElementTypeOrSelf(operand))
-                           ? Tensor()
-                           : Tensor(operand));
+    operands.push_back(isFormat(operand) ? Tensor() : Tensor(operand));
 }
 
 std::optional<Node> Node::getTextSource(unsigned number) const {

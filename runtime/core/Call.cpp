@@ -47,7 +47,7 @@ static firn_status checkInput(firn_instance *instance, const firn_tensor &input,
 
 static firn_status prepareOutput(firn_instance *instance, firn_tensor &output,
                                  const firn_tensor_info &declared) {
-  bool needsData = true;
+  bool needsData = declared.dtype != FIRN_STRING;
   output.rank = declared.rank;
   for (int32_t axis = 0; axis < declared.rank; ++axis) {
     int64_t size = declared.shape[axis];

@@ -32,7 +32,20 @@ inline constexpr DTypeInfo DTypes[] = {
     {"float64", "double", 'f', 8},
     {"complex64", "firn_complex64", 'c', 8},
     {"complex128", "firn_complex128", 'c', 16},
+    {"string", "firn_string", 'S', sizeof(firn_string)},
 };
+
+inline bool isDynamic(const firn_tensor_info &info) {
+  for (int32_t axis = 0; axis < info.rank; ++axis)
+    if (info.shape[axis] < 0)
+      return true;
+  return false;
+}
+
+/// Whether the instance owns this output, and not the caller.
+inline bool isView(const firn_tensor_info &output) {
+  return output.dtype == FIRN_STRING || isDynamic(output);
+}
 
 /// The size of a tensor, or -1 if a size is negative or a stride overflows.
 inline int64_t countBytes(firn_dtype dtype, int64_t rank,

@@ -28,8 +28,8 @@ void firn_rt_pool_destroy(firn_thread_pool *pool);
 firn_status firn_rt_call(firn_instance *instance, int32_t entry,
                          const firn_tensor *inputs, firn_tensor *outputs);
 
-/// Hands a dynamic output to the caller of a typed function, who may pass null
-/// for either part. After a failure the data is null and the sizes are 0.
+/// Hands a view to the caller of a typed function, who may pass null for either
+/// part. After a failure the data is null and the sizes are 0.
 void firn_rt_view(firn_status status, const firn_tensor *output, int64_t rank,
                   const void **data, int64_t *shape);
 }

@@ -9,6 +9,7 @@
 #include "runtime/main/Exit.h"
 #include "runtime/main/Npy.h"
 #include "runtime/main/Print.h"
+#include "runtime/text/Bytes.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -33,13 +34,6 @@ static void readInput(const char *path, const firn_tensor_info &info,
              info.name, DTypes[info.dtype].name, path, DTypes[dtype].name);
 }
 
-static bool isDynamic(const firn_tensor_info &info) {
-  for (int32_t axis = 0; axis < info.rank; ++axis)
-    if (info.shape[axis] < 0)
-      return true;
-  return false;
-}
-
 static void *allocateOutput(const firn_tensor_info &info, int64_t bytes) {
   void *data = bytes < 0 ? nullptr : allocateAligned(bytes);
   if (!data)
@@ -52,7 +46,7 @@ static void prepare(Call &call) {
   for (int32_t i = 0; i < entry.input_count; ++i)
     readInput(call.inputFiles[i], entry.inputs[i], call.inputs[i]);
   for (int32_t i = 0; i < entry.output_count; ++i)
-    if (const firn_tensor_info &info = entry.outputs[i]; !isDynamic(info))
+    if (const firn_tensor_info &info = entry.outputs[i]; !isView(info))
       call.outputs[i].data =
           allocateOutput(info, countBytes(info.dtype, info.rank, info.shape));
 }
@@ -63,8 +57,13 @@ static void keepViews(Call &call) {
     const firn_tensor_info &info = call.entry->outputs[i];
     firn_tensor &output = call.outputs[i];
     int64_t bytes = countBytes(info.dtype, output.rank, output.shape);
-    if (isDynamic(info) && bytes)
-      output.data = memcpy(allocateOutput(info, bytes), output.data, bytes);
+    if (!isView(info) || !bytes)
+      continue;
+    output.data = memcpy(allocateOutput(info, bytes), output.data, bytes);
+    if (info.dtype == FIRN_STRING) {
+      Strings strings(output);
+      strings.moveBytesTo(allocateOutput(info, strings.sumSizes()));
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/core/DType.h"
 #include "runtime/core/Heap.h"
+#include "runtime/text/Bytes.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -23,6 +24,8 @@ constexpr const char *TooLarge = "its shape is too large to hold in memory";
 
 struct Header {
   firn_dtype dtype;
+  /// The bytes of an element in the file.
+  int64_t width;
   bool bigEndian, fortranOrder;
   firn_tensor tensor;
 };
@@ -86,7 +89,7 @@ private:
 
   const char *parseType() {
     constexpr const char *Unsupported =
-        "its dtype is not supported; save an array of numbers or bools";
+        "its dtype is not supported; save an array of numbers, bools or bytes";
     if (!consumeQuote())
       return Unsupported;
     header.bigEndian = *next == '>';
@@ -95,10 +98,11 @@ private:
     if (!*next)
       return Damaged;
     char kind = *next++;
-    int64_t bytes;
-    if (consumeNumber(bytes) && consumeQuote())
+    if (kind == 'U')
+      return "it holds Unicode; make bytes of it with numpy.char.encode";
+    if (consumeNumber(header.width) && consumeQuote())
       for (const DTypeInfo &type : DTypes)
-        if (type.kind == kind && type.bytes == bytes) {
+        if (type.kind == kind && (kind == 'S' || type.bytes == header.width)) {
           header.dtype = static_cast<firn_dtype>(&type - DTypes);
           return nullptr;
         }
@@ -173,7 +177,7 @@ static void swapBytes(char *data, int64_t bytes, const DTypeInfo &type) {
 static void reverseAxes(const char *from, char *to, int64_t bytes,
                         const Header &header) {
   const firn_tensor &tensor = header.tensor;
-  int width = DTypes[header.dtype].bytes;
+  int64_t width = header.width;
   int64_t strides[FIRN_MAX_RANK], index[FIRN_MAX_RANK] = {};
   for (int64_t axis = 0, stride = width; axis < tensor.rank; ++axis) {
     strides[axis] = stride;
@@ -191,13 +195,46 @@ static void reverseAxes(const char *from, char *to, int64_t bytes,
   }
 }
 
+/// The size of the elements in the file, or -1 if that overflows.
+static int64_t countFileBytes(const Header &header) {
+  int64_t count =
+      countBytes(FIRN_UINT8, header.tensor.rank, header.tensor.shape);
+  int64_t bytes;
+  return count < 0 || __builtin_mul_overflow(count, header.width, &bytes)
+             ? -1
+             : bytes;
+}
+
+/// Replaces `tensor.data`, where NumPy pads each string with zero bytes, by an
+/// array of firn_string followed by those bytes.
+static const char *unpadStrings(firn_tensor &tensor, int64_t width,
+                                int64_t bytes) {
+  char *padded = static_cast<char *>(tensor.data);
+  int64_t array = countBytes(FIRN_STRING, tensor.rank, tensor.shape);
+  tensor.data =
+      array < 0 ? nullptr : allocateAligned(size_t(array) + size_t(bytes));
+  if (tensor.data) {
+    Strings strings(tensor);
+    const char *next = padded;
+    for (firn_string &string : strings) {
+      string = {next, width};
+      while (string.size && !next[string.size - 1])
+        --string.size;
+      next += width;
+    }
+    strings.moveBytesTo(strings.end());
+  }
+  free(padded);
+  return tensor.data ? nullptr : TooLarge;
+}
+
 const char *readNpy(FILE *file, firn_dtype &dtype, firn_tensor &tensor) {
   Header header = {};
   if (const char *error = readHeader(file, header))
     return error;
   dtype = header.dtype;
   tensor = header.tensor;
-  int64_t bytes = countBytes(dtype, tensor.rank, tensor.shape);
+  int64_t bytes = countFileBytes(header);
   char *data =
       bytes < 0 ? nullptr : static_cast<char *>(allocateAligned(bytes));
   if (!data)
@@ -207,30 +244,32 @@ const char *readNpy(FILE *file, firn_dtype &dtype, firn_tensor &tensor) {
     return error;
   }
 
-  if (header.bigEndian)
+  if (header.bigEndian && dtype != FIRN_STRING)
     swapBytes(data, bytes, DTypes[dtype]);
   // NumPy takes any other byte than 0 for true, and kernels only 1.
   if (dtype == FIRN_BOOL)
     for (int64_t i = 0; i < bytes; ++i)
       data[i] = data[i] != 0;
-  if (!header.fortranOrder) {
-    tensor.data = data;
-    return nullptr;
+  tensor.data = data;
+  if (header.fortranOrder && bytes) {
+    tensor.data = allocateAligned(bytes);
+    if (tensor.data)
+      reverseAxes(data, static_cast<char *>(tensor.data), bytes, header);
+    free(data);
+    if (!tensor.data)
+      return TooLarge;
   }
-  tensor.data = allocateAligned(bytes);
-  if (tensor.data)
-    reverseAxes(data, static_cast<char *>(tensor.data), bytes, header);
-  free(data);
-  return tensor.data ? nullptr : TooLarge;
+  return dtype == FIRN_STRING ? unpadStrings(tensor, header.width, bytes)
+                              : nullptr;
 }
 
-void writeNpy(FILE *file, firn_dtype dtype, const firn_tensor &tensor) {
-  const DTypeInfo &type = DTypes[dtype];
-  char text[64 + FIRN_MAX_RANK * sizeof "9223372036854775807,"];
-  int length =
-      snprintf(text, sizeof text,
-               "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
-               type.bytes == 1 ? '|' : '<', type.kind, type.bytes);
+static void writeHeader(FILE *file, char kind, int64_t width,
+                        const firn_tensor &tensor) {
+  char text[96 + FIRN_MAX_RANK * sizeof "9223372036854775807,"];
+  int length = snprintf(text, sizeof text,
+                        "{'descr': '%c%c%" PRId64
+                        "', 'fortran_order': False, 'shape': (",
+                        width == 1 || kind == 'S' ? '|' : '<', kind, width);
   for (int64_t axis = 0; axis < tensor.rank; ++axis)
     length += snprintf(text + length, sizeof text - length, "%" PRId64 ",",
                        tensor.shape[axis]);
@@ -241,6 +280,23 @@ void writeNpy(FILE *file, firn_dtype dtype, const firn_tensor &tensor) {
   int padded = (Before + length + Alignment) / Alignment * Alignment - Before;
   fprintf(file, "%s%c%c%c%c%-*s\n", Magic, 1, 0, padded & 0xff, padded >> 8,
           padded - 1, text);
+}
+
+/// Pads each string to the longest. NumPy has no strings of width 0.
+static void writeStrings(FILE *file, const firn_tensor &tensor) {
+  int64_t width = 1;
+  for (const firn_string &string : Strings(tensor))
+    width = string.size > width ? string.size : width;
+  writeHeader(file, 'S', width, tensor);
+  for (const firn_string &string : Strings(tensor))
+    for (int64_t i = 0; i < width; ++i)
+      putc_unlocked(i < string.size ? string.data[i] : 0, file);
+}
+
+void writeNpy(FILE *file, firn_dtype dtype, const firn_tensor &tensor) {
+  if (dtype == FIRN_STRING)
+    return writeStrings(file, tensor);
+  writeHeader(file, DTypes[dtype].kind, DTypes[dtype].bytes, tensor);
   if (int64_t bytes = countBytes(dtype, tensor.rank, tensor.shape); bytes > 0)
     fwrite(tensor.data, 1, bytes, file);
 }

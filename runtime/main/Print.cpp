@@ -25,6 +25,23 @@ static float widenHalf(uint16_t bits) {
   return bits >> 15 ? -magnitude : magnitude;
 }
 
+/// In quotes, with whatever is not printable ASCII escaped as in Python.
+static void printString(FILE *file, const firn_string &string) {
+  fputc('"', file);
+  for (int64_t i = 0; i < string.size; ++i) {
+    unsigned char byte = string.data[i];
+    if (byte == '"' || byte == '\\')
+      fprintf(file, "\\%c", byte);
+    else if (byte == '\n' || byte == '\t')
+      fputs(byte == '\n' ? "\\n" : "\\t", file);
+    else if (byte < ' ' || byte > '~')
+      fprintf(file, "\\x%02x", byte);
+    else
+      fputc(byte, file);
+  }
+  fputc('"', file);
+}
+
 static void printElement(FILE *file, firn_dtype dtype, const char *element) {
   const DTypeInfo &type = DTypes[dtype];
   switch (dtype) {
@@ -54,6 +71,9 @@ static void printElement(FILE *file, firn_dtype dtype, const char *element) {
     fprintf(file, "%.16g%+.16gj", real, imag);
     break;
   }
+  case FIRN_STRING:
+    printString(file, load<firn_string>(element));
+    break;
   default:
     uint64_t bits = 0;
     memcpy(&bits, element, type.bytes);

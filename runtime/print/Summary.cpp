@@ -24,6 +24,10 @@ void print(FILE *file, float value) { printReal(file, value, 6, 9); }
 void print(FILE *file, double value) { printReal(file, value, 15, 17); }
 void print(FILE *file, int64_t value) { fprintf(file, "%" PRId64, value); }
 void print(FILE *file, uint64_t value) { fprintf(file, "%" PRIu64, value); }
+void print(FILE *file, firn_string value) {
+  if (value.size)
+    fwrite(value.data, 1, value.size, file);
+}
 
 template <typename T> struct Summary {
   int64_t countFrom(int64_t axis) const {
@@ -104,6 +108,7 @@ FIRN_PRINT(float32, float)
 FIRN_PRINT(float64, double)
 FIRN_PRINT(int64, int64_t)
 FIRN_PRINT(uint64, uint64_t)
+FIRN_PRINT(string, firn_string)
 #undef FIRN_PRINT
 
 extern "C" void firn_rt_print_text(firn_instance *, const char *,

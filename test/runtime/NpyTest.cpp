@@ -3,6 +3,7 @@
 #include "runtime/main/Npy.h"
 
 #include "runtime/core/DType.h"
+#include "runtime/text/Bytes.h"
 
 #include <gtest/gtest.h>
 
@@ -89,10 +90,34 @@ TEST(NpyTest, SaysWhatIsWrong) {
   EXPECT_EQ(parse(npy("<f4", "-2,", "")).error, "its .npy header is damaged");
   EXPECT_EQ(parse(npy("<f4", "4294967296, 4294967296", "")).error,
             "its shape is too large to hold in memory");
-  EXPECT_EQ(parse(npy("|O", "", "")).error,
-            "its dtype is not supported; save an array of numbers or bools");
+  EXPECT_EQ(
+      parse(npy("|O", "", "")).error,
+      "its dtype is not supported; save an array of numbers, bools or bytes");
   EXPECT_NE(parse(npy("|u1", "1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1", "a")).error,
             "");
+}
+
+TEST(NpyTest, StringsLoseTheirPadding) {
+  std::string contents = npy("|S3", "2, 2", "a\0b\0\0\0c\0\0\xffyz"s, "True");
+  FILE *file = fmemopen(contents.data(), contents.size(), "rb");
+  firn_dtype dtype;
+  firn_tensor tensor;
+  ASSERT_EQ(readNpy(file, dtype, tensor), nullptr);
+  fclose(file);
+  EXPECT_EQ(dtype, FIRN_STRING);
+  std::vector<std::string> strings;
+  for (const firn_string &string : Strings(tensor))
+    strings.emplace_back(string.data, string.size);
+  free(tensor.data);
+  EXPECT_EQ(strings, (std::vector{"a\0b"s, "c"s, ""s, "\xffyz"s}));
+}
+
+TEST(NpyTest, RefusesBadStrings) {
+  EXPECT_EQ(parse(npy("<U1", "", "abcd")).error,
+            "it holds Unicode; make bytes of it with numpy.char.encode");
+  EXPECT_EQ(parse(npy("|S4611686018427387904", "4,", "")).error,
+            "its shape is too large to hold in memory");
+  EXPECT_EQ(parse(npy("|S3", "2,", "abcd")).error, "the file is truncated");
 }
 
 TEST(NpyTest, RefusesEveryTruncation) {

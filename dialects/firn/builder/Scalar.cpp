@@ -4,6 +4,7 @@
 
 #include "dialects/firn/builder/Complex.h"
 #include "dialects/tf/DType.h"
+#include "dialects/tf/TFDialect.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -31,6 +32,14 @@ static Type getComputeType(DType type) {
 
 static unsigned getWidth(Type type) {
   return type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+}
+
+/// A string is an opaque pointer and length, which can only be moved. Refuses
+/// one, and then returns true.
+static bool refuseString(DType type) {
+  if (isa<tf::StringType>(type))
+    refuse("needs numbers, not strings");
+  return isa<tf::StringType>(type);
 }
 
 static Value resizeFloat(Value value, Type type) {
@@ -68,6 +77,9 @@ Scalar Scalar::as(DType to) const {
   }
   if (isComplex(to))
     return makeComplex(as(getPartType(to)), 0);
+  // Zero is the empty string.
+  if (std::visit([](auto number) { return number != 0; }, literal))
+    refuseString(to);
   Type held = getComputeType(to);
   auto getAttr = [&](auto number) -> TypedAttr {
     if (isFloat(held))
@@ -206,6 +218,8 @@ Scalar firn::convert(const Scalar &x, DType type) {
     return x.as(type);
   if (from == type)
     return x;
+  if (refuseString(from) || refuseString(type))
+    return Scalar(0).as(type);
   if (isComplex(type))
     return makeComplex(convert(real(x), getPartType(type)),
                        convert(imag(x), getPartType(type)));
@@ -231,6 +245,8 @@ Scalar firn::convert(const Scalar &x, DType type) {
 }
 
 Scalar firn::bitcast(const Scalar &x, DType type) {
+  if (refuseString(x.getType()))
+    return Scalar(0).as(type);
   return {make<arith::BitcastOp>(getScalarType(type), x.getStoredValue()),
           type};
 }
@@ -259,7 +275,7 @@ struct Operands {
   }
 
   template <typename Op> Scalar apply() const {
-    if (refuseComplex(type))
+    if (refuseComplex(type) || refuseString(type))
       return a;
     return {make<Op>(a.getValue(), b.getValue()), type};
   }
@@ -289,6 +305,7 @@ struct Operands {
     if (isComplex(type) && onFloats == arith::CmpFPredicate::OEQ)
       return complexes::areEqual(a, b);
     refuseComplex(type);
+    refuseString(type);
     if (sizes)
       if (std::optional<bool> known =
               decide(onSigned, sizes->first, sizes->second))

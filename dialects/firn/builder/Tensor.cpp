@@ -3,6 +3,7 @@
 #include "dialects/firn/builder/Tensor.h"
 
 #include "dialects/tf/NodeLocation.h"
+#include "dialects/tf/TFDialect.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
@@ -75,7 +76,8 @@ static Value findElement(const Tensor &tensor, std::optional<int64_t> offset) {
   // An element out of range is behind a check or a guard, and is never used.
   bool isOutside =
       offset && (*offset < 0 || (*offset - tensor.getCount()).isNonNegative());
-  if (isOutside || isa_and_present<tensor::EmptyOp>(op))
+  // After a refusal, shapes may claim elements that are not there.
+  if (isOutside || builder().failed() || isa_and_present<tensor::EmptyOp>(op))
     return makeConstant(type, APInt::getZero(type.getIntOrFloatBitWidth()));
   if (offset && constant)
     return makeConstant(type, getBits(constant.getValue(), *offset));
@@ -263,7 +265,8 @@ Tensor firn::fromElements(Indices shape, DType dtype,
     else if (FloatAttr real; matchPattern(value, m_Constant(&real)))
       bits.push_back(real.getValue().bitcastToAPInt());
   }
-  if (bits.size() == values.size()) {
+  // A dense attribute of strings would hold their bytes, and not their bits.
+  if (bits.size() == values.size() && !isa<tf::StringType>(dtype)) {
     Type integer =
         builder().getIntegerType(getScalarType(dtype).getIntOrFloatBitWidth());
     auto integers = DenseElementsAttr::get(type.clone(integer), bits);

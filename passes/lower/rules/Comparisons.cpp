@@ -1,6 +1,7 @@
 // Comparing elements, and choosing between them.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 #include "passes/lower/rules/SameShape.h"
 
 namespace firn {
@@ -22,6 +23,9 @@ template <bool Negated> static Tensor equality(Node &node) {
   if (!node.attr<bool>("incompatible_shape_error", true) &&
       cannotBroadcast(a.getShape(), b.getShape()))
     return fromScalar(Scalar(Negated).as(dtype::boolean()));
+  if (isString(a.getType()))
+    return elementwise([](X same) { return Negated ? !same : same; },
+                       equalStrings(a, b));
   return elementwise(Negated ? notEqual : equal, a, b);
 }
 

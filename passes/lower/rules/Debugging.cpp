@@ -3,6 +3,7 @@
 #include "dialects/tf/DType.h"
 #include "dialects/tf/NodeLocation.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
@@ -17,25 +18,25 @@ static std::string escape(StringRef text) {
 }
 
 /// The elements of a string constant, as far as `limit` if it is not negative.
-static std::string getConstantText(Node &source, int64_t limit) {
-  auto strings = mlir::dyn_cast_if_present<mlir::DenseStringElementsAttr>(
-      source.attr<mlir::Attribute>("value", {}));
-  if (!strings)
-    return "?";
+static std::optional<std::string> getConstantText(const Tensor &x,
+                                                  int64_t limit) {
   constexpr int64_t maxStrings = 1000;
-  int64_t count =
-      std::min({strings.size(), maxStrings, limit < 0 ? maxStrings : limit});
-  auto first = strings.value_begin<StringRef>();
-  return llvm::join(first, first + count, " ") +
-         (count < strings.size() ? "..." : "");
+  auto strings = getConstantStrings(x, limit < 0 ? maxStrings
+                                                 : std::min(limit, maxStrings));
+  if (!strings)
+    return std::nullopt;
+  return llvm::join(*strings, " ") +
+         (x.getCount() == std::ssize(*strings) ? "" : "...");
 }
 
 //===----------------------------------------------------------------------===//
 // Checks
 //===----------------------------------------------------------------------===//
 
-/// Integers are quoted in the message, and other tensors only described.
+/// Integers and constant text are quoted, and other tensors only described.
 static std::string quote(const Tensor &x, int64_t limit, Shape &values) {
+  if (std::optional<std::string> text = getConstantText(x, limit))
+    return escape(*text);
   std::optional<int64_t> count = x.getCount().getConstant();
   if (!count || !x.getType().isInteger())
     return tf::getDTypeName(x.getType()) + " tensor";
@@ -51,10 +52,10 @@ static Tensors assertion(Node &node) {
   std::string message = "assertion failed:";
   Shape values;
   for (unsigned number : llvm::seq<unsigned>(1, node.inputs().size())) {
-    std::optional<Node> text = node.getTextSource(number);
     message += " [" +
-               (text ? escape(getConstantText(*text, limit))
-                     : quote(node.input(number), limit, values)) +
+               (node.getTextSource(number)
+                    ? "?"
+                    : quote(node.input(number), limit, values)) +
                "]";
   }
   require(getScalar(node.input(0), "the condition"), message, values);
@@ -100,13 +101,15 @@ public:
   /// Shows `limit` elements at both ends of each axis, or else in all.
   void print(Node &node, unsigned number, int64_t limit, bool bothEnds) const {
     if (std::optional<Node> text = node.getTextSource(number))
-      return text->hasAttr("value") ? print(getConstantText(*text, limit))
-                                    : format(*text);
+      return format(*text);
     Tensor x = node.input(number);
+    if (std::optional<std::string> text = getConstantText(x, limit))
+      return print(*text);
     DType type = x.getType();
     if (isComplex(type))
       return refuse("cannot print complex numbers");
-    DType wide = isFloat(type)      ? type.isF64() ? type : dtype::float32()
+    DType wide = isString(type)     ? type
+                 : isFloat(type)    ? type.isF64() ? type : dtype::float32()
                  : isUnsigned(type) ? dtype::unsignedInteger(64)
                                     : dtype::int64();
     callRuntime("firn_rt_print_" + tf::getDTypeName(wide),
@@ -132,7 +135,7 @@ void Printer::format(Node &node) const {
   if (texts.size() != node.inputs().size() + 1)
     return refuse("the template needs one placeholder for each tensor");
   for (unsigned number : llvm::seq(node.inputs().size())) {
-    if (auto text = node.getTextSource(number); text && !text->hasAttr("value"))
+    if (node.getTextSource(number))
       return refuse("cannot format the result of another StringFormat");
     print(texts[number]);
     print(node, number, node.attr<int64_t>("summarize", 3), /*bothEnds=*/true);
@@ -174,14 +177,15 @@ static Tensors printText(Node &node) {
 
 void addDebuggingRules(RuleTable &rules) {
   rules.add("Assert", "bool, T ->", assertion)
-      .limit("The message shows text, and integers of a known shape. Other "
+      .limit("The message shows constant text, and integers of a known shape. "
+             "Other "
              "tensors are named by their dtype.");
   for (const char *op : {"CheckNumerics", "CheckNumericsV2"})
     rules.add(op, "T -> T", checkNumerics);
   rules.add("Print", "T, U -> T", printAndForward)
-      .limit("Strings must be constants, and are not quoted.");
+      .limit("Strings are neither quoted nor escaped.");
   rules.add("PrintV2", "string ->", printText)
-      .limit("Prints a constant or a `StringFormat`, and not to a file.");
+      .limit("Does not print to a file.");
   // Whatever prints the result reads this node; see Node::getTextSource.
   rules.add("StringFormat", "T -> string", [](Node &) { return Tensors(); })
       .limit("The result can only be printed.");

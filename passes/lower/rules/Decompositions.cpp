@@ -141,7 +141,8 @@ void addDecompositionsRules(RuleTable &rules) {
   auto add = [&](llvm::ArrayRef<llvm::StringRef> ops, llvm::StringRef signature,
                  auto lower) {
     for (llvm::StringRef op : ops)
-      rules.add(op, signature, lower).limit("no complex dtypes");
+      rules.add(op, signature, lower)
+          .limit("Complex dtypes are not supported.");
   };
   add({"Cholesky", "BatchCholesky"}, "T -> T", cholesky);
   add({"MatrixInverse", "BatchMatrixInverse"}, "T -> T", matrixInverse);

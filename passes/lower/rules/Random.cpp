@@ -205,7 +205,7 @@ static Tensors getKeyCounterAlgorithm(Node &node) {
 void addRandomRules(RuleTable &rules) {
   using enum Seeding;
   constexpr llvm::StringLiteral oneThread =
-      "the samples are those of TensorFlow on one thread";
+      "The samples are those of TensorFlow on one thread.";
 
   rules.add("RandomUniform", "T -> dtype", uniform<Stateful>);
   rules.add("RandomStandardNormal", "T -> dtype", normal<Stateful>);

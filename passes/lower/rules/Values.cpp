@@ -1,11 +1,15 @@
 // Ops that make a value from nothing but sizes, or pass one on unchanged.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 
 namespace firn {
 
 static Tensor constantValue(Node &node) {
   auto value = node.attr<mlir::ElementsAttr>("value");
+  if (auto strings =
+          mlir::dyn_cast_if_present<mlir::DenseStringElementsAttr>(value))
+    return stringConstant(strings);
   return value ? constant(value) : uninitialized({}, node.getOutputType());
 }
 

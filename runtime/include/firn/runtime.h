@@ -40,7 +40,8 @@ typedef enum firn_dtype {
   FIRN_FLOAT32 = 11,
   FIRN_FLOAT64 = 12,
   FIRN_COMPLEX64 = 13,
-  FIRN_COMPLEX128 = 14
+  FIRN_COMPLEX128 = 14,
+  FIRN_STRING = 15
 } firn_dtype;
 
 typedef struct firn_complex64 {
@@ -50,6 +51,12 @@ typedef struct firn_complex64 {
 typedef struct firn_complex128 {
   double real, imag;
 } firn_complex128;
+
+/* Any bytes, with no terminator. `data` may be null if `size` is 0. */
+typedef struct firn_string {
+  const char *data;
+  int64_t size;
+} firn_string;
 
 /* A dense array in row-major order. */
 typedef struct firn_tensor {
@@ -119,8 +126,9 @@ typedef struct firn_model_info {
   /* `options` may be null. On failure `*instance` is null. */
   firn_status (*create)(const firn_options *options, firn_instance **instance);
   /* Runs entries[entry]. The caller fills in the inputs, and the `data` of each
-     output whose sizes are all static. The call fills in the rest; the `data`
-     of other outputs is valid until the instance's next call starts. */
+     output of numbers whose sizes are all static. The call fills in the rest;
+     the `data` of other outputs, and the bytes of their strings, are valid
+     until the instance's next call starts. */
   firn_status (*call)(firn_instance *instance, int32_t entry,
                       const firn_tensor *inputs, firn_tensor *outputs);
   /* Why the last call failed; empty if it did not. */

@@ -32,10 +32,6 @@ def test_checks_that_fail(refused, last, n, mentions):
     refused(guarded, np.float32([*range(98), last]), n, mentions=mentions, when="run")
 
 
-def test_strings_are_only_messages(refused):
-    refused(lambda: tf.constant("text"), mentions="string", when="compile")
-
-
 def test_printing_matches_tensorflow(tmp_path, capfd):
     def model():
         x = tf.reshape(tf.range(24.0) / 7, [2, 3, 4])

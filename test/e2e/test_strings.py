@@ -1,0 +1,155 @@
+"""Tensors of strings: through ops, the executable and the C header."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow.compat.v1 as tf
+
+from commands import compile_model, execute
+from harness import build_graph, compile_graph, integers, normal, save_graph
+
+ops = tf.raw_ops
+
+WORDS = np.array([b"", b"a", b"a\0b", b"\xff\xfe", "żółw".encode(), b"long" * 40])
+
+
+def words(*shape):
+    return np.random.choice(WORDS, shape)
+
+
+def test_constants(check):
+    check(
+        lambda: [
+            tf.constant(WORDS),
+            tf.constant(""),
+            tf.constant("z" * 1000),
+            tf.constant("same", shape=[2, 3]),
+            tf.constant("many", shape=[30, 40]),
+            tf.constant([], tf.string, shape=[0, 2]),
+            tf.zeros([3], tf.string),
+            tf.reverse(tf.constant(words(500)), [0]),
+            tf.shape(tf.constant(WORDS)),
+        ]
+    )
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (37, 70)])
+def test_ops_that_move_elements(check, shape):
+    def model(x, word, mask, rows):
+        return [
+            x,
+            x,
+            word,
+            tf.reshape(x, [-1]),
+            tf.transpose(x),
+            tf.gather(x, rows),
+            tf.gather(WORDS, rows),
+            tf.gather_nd(x, tf.stack([rows, rows], 1)),
+            tf.concat([x, x[:1]], 0),
+            tf.stack([word, "constant", x[1, 1]]),
+            *tf.split(x[:2], 2),
+            x[::-1, 1:],
+            tf.tile(x, [2, 3]),
+            tf.roll(x, 1, 1),
+            tf.fill(tf.shape(x), word),
+            tf.fill([100], "filler"),
+            tf.broadcast_to(word, [2, 50]),
+            tf.where(mask, x, tf.reverse(x, [1])),
+            tf.where_v2(mask, x, "other"),
+            tf.boolean_mask(x, mask),
+            tf.pad(x, [[1, 0], [2, 1]], constant_values=word),
+            ops.Pad(input=x, paddings=[[1, 0], [2, 1]]),
+            tf.pad(x, [[1, 0], [0, 1]], "REFLECT"),
+            ops.ZerosLike(x=x),
+            tf.one_hot(rows, 30, word, "off"),
+            *tf.dynamic_partition(x, tf.cast(mask, tf.int32), 2),
+            tf.dynamic_stitch([[1, 0]], [x[:2]]),
+            tf.tensor_scatter_nd_update(x, [[1, 0]], [word]),
+            tf.sparse_to_dense([1], [80], word, "none"),
+            tf.random_shuffle(x, seed=1),
+            tf.size(x),
+        ]
+
+    check(model, words(*shape), WORDS[2], normal(*shape) > 0, integers(0, 2, 5))
+
+
+def test_scalars_reach_a_kernel_whole(check):
+    def model(a, b, mask):
+        return tf.where(mask, tf.fill(tf.shape(mask), a), tf.fill(tf.shape(mask), b))
+
+    check(model, "yes", "no", normal(100) > 0)
+
+
+def test_outputs_outlast_later_calls(check):
+    more = [(words(0),), (words(100_000),), (words(3),)]
+    check(lambda x: [x, x[::-1]], words(3), more_calls=more, threads=(1, 2))
+
+
+def test_equality_compares_bytes(check):
+    check(
+        lambda x, y: [tf.equal(x, y), tf.not_equal(x, "a\0c"), tf.equal(y, "")],
+        words(20, 1),
+        WORDS,
+    )
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ops.Add(x=x, y=x),
+        lambda x: tf.unique(x).y,
+        lambda x: ops.Cast(x=x, DstT=tf.int64),
+        lambda x: ops.Cast(x=tf.size(x), DstT=tf.string),
+    ],
+)
+def test_strings_are_not_numbers(refused, function):
+    refused(function, WORDS, mentions="strings", when="compile")
+
+
+@pytest.mark.parametrize("use", [lambda text: text, lambda text: tf.stack([text])])
+def test_a_format_can_only_be_printed(refused, use):
+    refused(lambda x: use(tf.strings.format("{}", x)), 1, mentions="only be printed")
+
+
+def test_printing(tmp_path):
+    def model(x):
+        return ops.Print(input=x, data=[x[2:]], message="seen ")
+
+    x = np.array([b'"\\\n', b"\0\xff", b"one", b"two"])
+    np.save(tmp_path / "x.npy", x)
+    graph, entries = build_graph(model, [x], {"main": False})
+    executable = compile_graph(tmp_path, graph, entries, [])
+    printed = execute(executable, "--input", f"main_x0={tmp_path / 'x.npy'}")
+    assert 'string[4]\n["\\"\\\\\\n", "\\x00\\xff", "one", "two"]' in printed
+    assert "seen [one two]" in printed
+
+
+def test_messages_need_no_strings_at_run_time(tmp_path):
+    with tf.Graph().as_default() as graph:
+        x = tf.placeholder(tf.float32, (), "x")
+        text = tf.identity("not positive")
+        with tf.control_dependencies([ops.Assert(condition=x > 0, data=[text])]):
+            tf.identity(ops.Print(input=x, data=["note"]), "y")
+    model = save_graph(graph, tmp_path / "model.pb")
+    flags = ["--input", "x", "--output", "y", "--emit", "llvm"]
+    code = compile_model(model, tmp_path / "model.ll", *flags).read_text()
+    assert "not positive" in code
+    assert "is a null pointer" in code
+    assert "has a negative size" not in code
+    flags[-1] = "plan"
+    assert "string" not in compile_model(model, tmp_path / "plan", *flags).read_text()
+
+
+def test_the_c_header(tmp_path):
+    with tf.Graph().as_default() as graph:
+        x = tf.placeholder(tf.string, (None,), "x")
+        tf.identity(x[0], "first")
+        tf.concat([x, ["end"]], 0, "all")
+    model = save_graph(graph, tmp_path / "names.pb")
+    flags = ["--input", "x", "--output", "first", "--output", "all"]
+    library = compile_model(model, tmp_path / "names.o", *flags)
+    source = Path(__file__).with_name("strings.c")
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Werror", f"-I{tmp_path}"]
+    execute("clang-22", *strict, source, library, "-lm", "-o", tmp_path / "program")
+    execute(tmp_path / "program")
