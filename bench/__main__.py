@@ -52,7 +52,7 @@ def attempt(title: str, engine: Executable | Peer, case: Case, threads: int) -> 
 
 def benchmark(name: str, case: Case, options: argparse.Namespace) -> ModelResult:
     print(f"Timing {name}", file=sys.stderr)
-    export(MODELS[name], case, dynamic_batch=options.dynamic_batch)
+    export(MODELS[name], case, unknown=[0] if options.dynamic_batch else [])
     result = ModelResult(name)
     firn: Outcome = ""
     try:

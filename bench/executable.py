@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,9 +27,11 @@ class Executable:
     size_bytes: int
 
     @classmethod
-    def compile(cls, firn: Path, case: Case) -> "Executable":
-        path = case.folder / "model"
-        entry = ["--input", INPUT, "--output", OUTPUT]
+    def compile(cls, firn: Path, case: Case, shape: Sequence[int] = ()) -> "Executable":
+        """A `shape` narrows the one that the graph gives its input."""
+        path = case.folder / ("narrowed" if shape else "model")
+        sizes = "=" + ",".join(map(str, shape)) if shape else ""
+        entry = ["--input", INPUT + sizes, "--output", OUTPUT]
         start = time.perf_counter()
         run(firn, "compile", case.graph, "-o", path, *entry)
         return cls(path, time.perf_counter() - start, path.stat().st_size)

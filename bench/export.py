@@ -1,5 +1,7 @@
 """Gives an architecture random weights and writes it out as a case."""
 
+from collections.abc import Container
+
 import keras
 import numpy as np
 import onnx
@@ -83,12 +85,12 @@ def fuse_lstm(model: keras.Model, shape: list[int | None]) -> onnx.ModelProto:
     return onnx.helper.make_model_gen_version(graph, opset_imports=opsets)
 
 
-def export(architecture: Architecture, case: Case, *, dynamic_batch: bool) -> None:
+def export(architecture: Architecture, case: Case, unknown: Container[int]) -> None:
+    """The graph leaves the sizes of the input's `unknown` axes open."""
     keras.utils.set_random_seed(0)
     random = np.random.default_rng(0)
-    shape: list[int | None] = list(architecture.input_shape)
-    if dynamic_batch:
-        shape[0] = None
+    sizes = enumerate(architecture.input_shape)
+    shape = [None if axis in unknown else size for axis, size in sizes]
     source = keras.Input(batch_shape=shape)
     model = keras.Model(source, architecture.forward(source))
     x = random.standard_normal(architecture.input_shape, np.float32)

@@ -87,13 +87,16 @@ def inverses(n: int) -> Workload:
     return Workload(tf.linalg.inv, matrices)
 
 
-def quantized_product(x: Any) -> Any:
-    def codes(values: Any) -> Any:
-        return tf.quantization.quantize(values, -4, 4, tf.quint8, "MIN_FIRST")
+def quantized_product(n: int) -> Workload:
+    side = odd(n**0.5)
+    weights = below(256, side, 33).astype(np.uint8)
 
-    a, b = codes(x), codes(normal(x.shape[1], 33))
-    ranges = {"min_a": a[1], "max_a": a[2], "min_b": b[1], "max_b": b[2]}
-    return tf.bitcast(raw.QuantizedMatMul(a=a[0], b=b[0], **ranges)[0], tf.int32)
+    def build(x: Any) -> Any:
+        a, b = tf.bitcast(x, tf.quint8), tf.bitcast(weights, tf.quint8)
+        product = raw.QuantizedMatMul(a=a, b=b, min_a=-1, max_a=3, min_b=-2, max_b=2)
+        return tf.bitcast(product[0], tf.int32)
+
+    return Workload(build, below(256, side, side).astype(np.uint8))
 
 
 def sparse_product(x: Any) -> Any:
@@ -177,7 +180,7 @@ WORKLOADS: dict[tuple[str, str], Callable[[int], Workload]] = {
     ),
     ("Pools", "MaxPool"): image(lambda x: tf.nn.max_pool(x, WINDOW, STRIDE, "SAME")),
     ("Quantization", "QuantizeV2"): vector(round_trip),
-    ("QuantizedLayers", "QuantizedMatMul"): matrix(quantized_product),
+    ("QuantizedLayers", "QuantizedMatMul"): quantized_product,
     ("Random", "StatelessRandomNormalV2"): vector(random_normal),
     ("Rearrangements", "Transpose"): matrix(tf.transpose),
     ("Reductions", "Sum of all"): vector(lambda x: tf.reduce_sum(x * x)),

@@ -16,6 +16,7 @@ firn_library(FirnPasses
   fusion/Fuse.cpp
   fusion/NormalizeLoops.cpp
   fusion/OutlineKernels.cpp
+  fusion/SplitReductions.cpp
   memory/Arena.cpp
   memory/PlanMemory.cpp
   simplify/FoldPadding.cpp

@@ -40,6 +40,10 @@ def NormalizeLoops : Pass<"normalize-loops", "mlir::func::FuncOp"> {
   }];
 }
 
+def SplitReductions : Pass<"split-reductions", "mlir::func::FuncOp"> {
+  let summary = "Reduce a long axis in chunks, and then the chunks' results";
+}
+
 def OutlineKernels : Pass<"outline-kernels", "mlir::ModuleOp"> {
   let summary = "Move each loop nest into a kernel, and share equal kernels";
 }

@@ -1,6 +1,7 @@
 // The contract of each stage: which ops its entries and kernels may hold. The
 // next stage relies on no more than this and the ops' own verifiers.
 
+#include "dialects/firn/IndexAnalysis.h"
 #include "dialects/firn/Module.h"
 #include "dialects/plan/PlanOps.h"
 #include "dialects/tf/TFDialect.h"
@@ -42,7 +43,7 @@ static bool usesOffset(Operation *op) {
 }
 
 static bool fitsKernel(Operation *op) {
-  return isa<UpdateOp, func::ReturnOp>(op) ||
+  return isa<UpdateOp, func::ReturnOp>(op) || isIndexArithmetic(op) ||
          (getNest(op) && isBodyOp(op) && usesOffset(op));
 }
 

@@ -8,6 +8,7 @@ set(model_sources
   core/Call.cpp
   core/Instance.cpp
   core/Model.cpp
+  order/Positions.cpp
   order/Suppression.cpp
   order/TopK.cpp
   order/Unique.cpp

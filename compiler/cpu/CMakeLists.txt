@@ -11,6 +11,7 @@ firn_library(FirnCPU
   MachineCode.cpp
   MemoryAccess.cpp
   PackWeights.cpp
+  Prefetcher.cpp
   ReductionEmitter.cpp
   Schedule.cpp
   Target.cpp

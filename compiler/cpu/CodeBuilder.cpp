@@ -157,17 +157,35 @@ Value CodeBuilder::call(StringRef name, ValueRange arguments, Type result) {
 }
 
 Value CodeBuilder::addBytes(Value pointer, int64_t bytes) {
-  if (bytes == 0)
-    return pointer;
+  return bytes ? addBytes(pointer, getInteger(bytes)) : pointer;
+}
+
+Value CodeBuilder::addBytes(Value pointer, Value bytes) {
   return LLVM::GEPOp::create(*this, getPointerType(), getI8Type(), pointer,
-                             ValueRange(getInteger(bytes)));
+                             ValueRange(bytes));
+}
+
+Value CodeBuilder::createVariable(Type type) {
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(prologue);
+  return LLVM::AllocaOp::create(*this, getPointerType(), type, getInteger(1));
+}
+
+/// The first slot of each value, and then the number of slots. A string or a
+/// complex128 takes two.
+static SmallVector<int64_t> layOutSlots(TypeRange types) {
+  SmallVector<int64_t> starts = {0};
+  for (Type type : types)
+    starts.push_back(starts.back() + 1 + type.isInteger(128));
+  return starts;
 }
 
 Value CodeBuilder::spill(ValueRange values) {
-  if (!slots || std::ssize(values) > slotCount) {
+  SmallVector<int64_t> starts = layOutSlots(values.getTypes());
+  if (!slots || starts.back() > slotCount) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(prologue);
-    slotCount = std::max<int64_t>(std::ssize(values), 1);
+    slotCount = std::max<int64_t>(starts.back(), 1);
     Value count = getInteger(slotCount);
     if (slots)
       slots.getArraySizeMutable().assign(count);
@@ -175,13 +193,17 @@ Value CodeBuilder::spill(ValueRange values) {
       slots = LLVM::AllocaOp::create(*this, getPointerType(), getI64Type(),
                                      count, 8);
   }
-  for (auto [number, value] : llvm::enumerate(values))
-    LLVM::StoreOp::create(*this, value, addBytes(slots, 8 * int64_t(number)));
+  for (auto [value, start] : llvm::zip(values, starts))
+    LLVM::StoreOp::create(*this, value, addBytes(slots, 8 * start), 8);
   return slots;
 }
 
-Value CodeBuilder::getSlot(Value slots, int64_t number, Type type) {
-  return LLVM::LoadOp::create(*this, type, addBytes(slots, 8 * number));
+Values CodeBuilder::reload(Value slots, TypeRange types) {
+  Values values;
+  for (auto [type, start] : llvm::zip(types, layOutSlots(types)))
+    values.push_back(
+        LLVM::LoadOp::create(*this, type, addBytes(slots, 8 * start), 8));
+  return values;
 }
 
 Value CodeBuilder::getGlobal(StringRef bytes, int64_t alignment) {

@@ -72,11 +72,14 @@ public:
   /// Declares a function of the runtime or of libm on its first call.
   mlir::Value call(llvm::StringRef name, mlir::ValueRange arguments,
                    mlir::Type result = nullptr);
+  /// A variable of the current function, which LLVM keeps in a register.
+  mlir::Value createVariable(mlir::Type type);
   /// Stores values in 8-byte slots on the stack, valid until the next such
   /// call.
   mlir::Value spill(mlir::ValueRange values);
-  mlir::Value getSlot(mlir::Value slots, int64_t number, mlir::Type type);
+  Values reload(mlir::Value slots, mlir::TypeRange types);
   mlir::Value addBytes(mlir::Value pointer, int64_t bytes);
+  mlir::Value addBytes(mlir::Value pointer, mlir::Value bytes);
 
   mlir::Value getString(llvm::StringRef text);
   /// A vector's worth of zeros, which a load that is switched off reads.

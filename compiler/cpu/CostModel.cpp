@@ -60,7 +60,9 @@ double CostModel::getAccessCost(Operation *access, Value vectorLoop) {
   if (stride && stride->getConstant() && isa<LoadOp>(access) &&
       std::abs(*stride->getConstant()) <= 4)
     return 1 + double(std::abs(*stride->getConstant()));
-  return 2 * getUsedLanes(vectorLoop);
+  // A gather goes through a vector of addresses, and a store extracts each
+  // lane.
+  return (stride && isa<LoadOp>(access) ? 1.25 : 2) * getUsedLanes(vectorLoop);
 }
 
 double CostModel::getCost(Operation &op, Value vectorLoop) {
@@ -151,12 +153,15 @@ static double getTileCycles(RegisterTile tile, const TileProblem &problem,
                getStepCycles({rows, tile.vectors}, problem, target) +
            (rest ? getStepCycles({rows, rest}, problem, target) : 0);
   };
-  // A run-time number of rows has no remainder to plan for.
-  int64_t rows = problem.rows.getConstant().value_or(-1);
-  if (rows < 0)
-    return getRowCycles(tile.rows) / double(tile.rows);
-  return double(rows / tile.rows) * getRowCycles(tile.rows) +
-         (rows % tile.rows ? getRowCycles(rows % tile.rows) : 0);
+  // A run-time size is most often a batch, and that is most often small.
+  double cycles = 0;
+  for (int64_t size : {1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128, 256}) {
+    int64_t rows = estimate(problem.rows, size);
+    cycles += (double(rows / tile.rows) * getRowCycles(tile.rows) +
+               (rows % tile.rows ? getRowCycles(rows % tile.rows) : 0)) /
+              double(rows);
+  }
+  return cycles;
 }
 
 RegisterTile cpu::chooseRegisterTile(const TileProblem &problem,

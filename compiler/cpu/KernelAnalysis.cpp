@@ -8,11 +8,11 @@ using namespace mlir;
 using namespace firn;
 using namespace firn::cpu;
 
-int64_t cpu::estimate(const Index &size) {
+int64_t cpu::estimate(const Index &size, int64_t guess) {
   Index::Substitution guesses;
   size.forEachAtom([&](const Atom &atom) {
     if (atom.isLeaf())
-      guesses.try_emplace(&atom, estimatedSize);
+      guesses.try_emplace(&atom, guess);
   });
   return std::max<int64_t>(size.substitute(guesses).getConstantTerm(), 1);
 }

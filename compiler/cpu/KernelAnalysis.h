@@ -70,9 +70,8 @@ private:
   unsigned hoistedDepth;
 };
 
-/// A stand-in for a size in cost models.
-int64_t estimate(const Index &size);
-constexpr int64_t estimatedSize = 32;
+/// A size for cost models, with a guess for what is known only at run time.
+int64_t estimate(const Index &size, int64_t guess = 32);
 
 } // namespace firn::cpu
 

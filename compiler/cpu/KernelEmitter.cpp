@@ -7,6 +7,8 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace firn;
 using namespace firn::cpu;
@@ -40,6 +42,7 @@ private:
     std::optional<int64_t> block = schedule.loops[loop].block;
     return block ? ceilDiv(getTiles(loop), *block) : Index(1);
   }
+  void startPrefetching();
   void emitLoops(unsigned depth, Points points);
   void emitTiles(unsigned loop, const Range &range,
                  function_ref<void(const Index &)> body);
@@ -62,13 +65,20 @@ NestEmitter::NestEmitter(CodeBuilder &builder, KernelAnalysis &kernel,
                          const Schedule &schedule, ValueRange arguments)
     : builder(builder), kernel(kernel), schedule(schedule),
       tile(builder, kernel, arguments[0], arguments[1]) {
-  for (auto [parameter, argument] : llvm::zip(
-           kernel.update->getBlock()->getArguments(), arguments.drop_front())) {
-    if (llvm::any_of(parameter.getUsers(), llvm::IsaPred<LoopsOp>) &&
-        parameter.getType().isIndex())
+  Block *function = kernel.update->getBlock();
+  for (auto [parameter, argument] :
+       llvm::zip(function->getArguments(), arguments.drop_front())) {
+    auto makesExtent = [&](Operation *user) {
+      return isa<LoopsOp>(user) || user->getBlock() == function;
+    };
+    if (parameter.getType().isIndex() &&
+        llvm::any_of(parameter.getUsers(), makesExtent))
       tile.makeSymbol(argument, {.min = 0});
     tile.bind(origin, parameter, argument);
   }
+  tile.emitOps(llvm::filter_to_vector(llvm::make_pointer_range(*function),
+                                      isIndexArithmetic),
+               &origin);
   extents = tile.getExtents(kernel.update, origin);
 }
 
@@ -90,9 +100,10 @@ Value NestEmitter::emitCycles() {
         sizes.push_back(extent);
   });
   Type real = builder.getF64Type();
-  Value cycles = builder.getFloat(
-      schedule.cycles / std::pow(double(estimatedSize), double(sizes.size())),
-      real);
+  double guessed = 1;
+  for (Value size : sizes)
+    guessed *= double(estimate(kernel.indices.get(size)));
+  Value cycles = builder.getFloat(schedule.cycles / guessed, real);
   for (Value size : sizes)
     cycles = builder.apply<arith::MulFOp>(
         cycles, arith::SIToFPOp::create(builder, real, tile.get(origin, size)));
@@ -114,6 +125,8 @@ void NestEmitter::emitTasks(Value begin, Value end) {
                     size.value_or(0);
       blocks.push_back({first, size ? first + *size : getTiles(loop)});
     }
+    if (schedule.streamedWeights)
+      startPrefetching();
     emitLoops(0, &origin);
     return Values();
   };
@@ -122,6 +135,21 @@ void NestEmitter::emitTasks(Value begin, Value end) {
   else
     tile.loop(tile.makeSymbol(begin, {.min = 0}), tile.makeSymbol(end, {}), {},
               emitTask);
+}
+
+/// The task's tiles of rows share out the fetching of the next task's panel.
+void NestEmitter::startPrefetching() {
+  unsigned columns = kernel.getNumLoops() - 1;
+  Point next = origin;
+  Index passes = 1;
+  for (auto [loop, block] : llvm::enumerate(blocks)) {
+    Index first = loop == columns ? block.begin + 1 : block.begin;
+    next.indices[kernel.getLoop(loop)] = first * schedule.loops[loop].tile;
+    if (loop != columns)
+      passes *= min(block.end, getTiles(loop)) - block.begin;
+  }
+  tile.prefetcher.start(schedule.streamedWeights, next,
+                        schedule.loops[columns].tile, passes);
 }
 
 /// Runs `body` for the tiles of `range` that are in the current block.
@@ -147,6 +175,9 @@ void NestEmitter::emitTile(unsigned loop, const Index &first, int64_t width,
     for (int64_t offset = 0; offset < width; offset += step) {
       Point &copy = inner.emplace_back(*point);
       copy.indices[kernel.getLoop(loop)] = first + offset;
+      if (!isVectorLoop && width > 1)
+        std::tie(copy.rowLoop, copy.row, copy.rows) =
+            std::tuple(kernel.getLoop(loop), offset, width);
       if (step > 1)
         tile.bindLanes(copy, kernel.getLoop(loop), first + offset, step, end);
     }
@@ -156,8 +187,8 @@ void NestEmitter::emitTile(unsigned loop, const Index &first, int64_t width,
   emitLoops(loop + 1, llvm::to_vector(llvm::make_pointer_range(inner)));
 }
 
-/// Columns are finished a masked vector at a time, and rows by a tile for each
-/// bit of their number.
+/// Columns are finished a masked vector at a time. Rows get a tile for each
+/// number that can be left, so that a small batch passes the weights once.
 void NestEmitter::emitRunTimeRemainder(unsigned loop, Points points) {
   int64_t width = schedule.loops[loop].tile, lanes = schedule.lanes;
   Index extent = extents[loop], whole = floorDiv(extent, width);
@@ -169,17 +200,16 @@ void NestEmitter::emitRunTimeRemainder(unsigned loop, Points points) {
               });
     return;
   }
-  Index left =
-      tile.makeSymbol(tile.emit(extent - whole * width), {0, width - 1});
-  for (int64_t rows = int64_t(llvm::bit_floor(uint64_t(width - 1))); rows > 0;
-       rows /= 2) {
-    Index done = floorDiv(left, 2 * rows) * (2 * rows);
-    tile.branch(tile.emitCompare(arith::CmpIPredicate::sge, left - done, rows),
+  int64_t step = width;
+  for (const Index::Term &term : extent.getTerms())
+    step = std::gcd(step, term.coefficient);
+  for (int64_t rows = step; rows < width; rows += step)
+    tile.branch(tile.emitCompare(arith::CmpIPredicate::eq,
+                                 extent - whole * width, rows),
                 [&] {
-                  emitTile(loop, whole * width + done, rows, points);
+                  emitTile(loop, whole * width, rows, points);
                   return Values();
                 });
-  }
 }
 
 void NestEmitter::emitLoops(unsigned depth, Points points) {
@@ -218,12 +248,6 @@ LLVM::LLVMFuncOp cpu::emitKernel(CodeBuilder &builder, func::FuncOp function) {
   SmallVector<Type> types{pointer};
   for (Type type : function.getArgumentTypes())
     types.push_back(builder.convertType(type));
-  auto readSlots = [&](Value slots) {
-    return llvm::map_to_vector(
-        llvm::seq<int64_t>(std::ssize(types)), [&](int64_t slot) {
-          return builder.getSlot(slots, slot, types[slot]);
-        });
-  };
 
   // The body is a function of its own so that its pointers can be `noalias`.
   SmallVector<Type> parameters(types);
@@ -241,14 +265,14 @@ LLVM::LLVMFuncOp cpu::emitKernel(CodeBuilder &builder, func::FuncOp function) {
 
   LLVM::LLVMFuncOp tasks =
       builder.startFunction(name + ".tasks", {pointer, number, number});
-  Values forwarded = readSlots(tasks.getArgument(0));
+  Values forwarded = builder.reload(tasks.getArgument(0), types);
   llvm::append_range(forwarded, tasks.getArguments().drop_front());
   builder.call(body.getName(), forwarded);
   LLVM::ReturnOp::create(builder, ValueRange());
 
   LLVM::LLVMFuncOp launcher = builder.startFunction(name, pointer);
   launcher.setNoInline(true);
-  Values values = readSlots(launcher.getArgument(0));
+  Values values = builder.reload(launcher.getArgument(0), types);
   NestEmitter nest(builder, kernel, schedule, values);
   builder.call("firn_rt_parallel",
                {values[0], LLVM::AddressOfOp::create(builder, tasks),

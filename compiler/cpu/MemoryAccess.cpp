@@ -43,11 +43,17 @@ public:
 
   Value load();
   void store(Value value);
+  Value loadRuns(int64_t first, int64_t lanes, int64_t length);
 
 private:
   bool isUniform() const { return !address.stride && !isVector(address.first); }
   bool hasKnownLanes() const {
     return !mask.tail && !(mask.guard && isVector(mask.guard));
+  }
+  /// Two plain accesses beat a masked one, which waits for earlier stores to
+  /// the lanes that are off.
+  bool isFewPieces() const {
+    return hasKnownLanes() && llvm::popcount(uint64_t(mask.active)) <= 2;
   }
   std::optional<int64_t> getConstantStride() const {
     return address.stride ? getConstantIntValue(address.stride) : std::nullopt;
@@ -117,6 +123,8 @@ Value Access::loadContiguous() {
   Value pointer = getPointer(address.first);
   if (hasKnownLanes() && mask.active == mask.lanes)
     return loadIfGuarded(pointer, vectorType);
+  if (isFewPieces())
+    return loadShuffled(1);
   Value zeros =
       arith::ConstantOp::create(builder, builder.getZeroAttr(vectorType));
   return LLVM::MaskedLoadOp::create(builder, vectorType, pointer,
@@ -149,6 +157,16 @@ Value Access::loadScattered() {
         LLVM::LoadOp::create(builder, element, getLanePointer(lane), alignment),
         result, lane);
   return result;
+}
+
+Value Access::loadRuns(int64_t first, int64_t lanes, int64_t length) {
+  if (lanes == 1)
+    return LLVM::LoadOp::create(builder, VectorType::get(length, element),
+                                getLanePointer(first), alignment);
+  Value low = loadRuns(first, lanes / 2, length);
+  return vector::ShuffleOp::create(
+      builder, low, loadRuns(first + lanes / 2, lanes / 2, length),
+      llvm::to_vector(llvm::seq(lanes * length)));
 }
 
 Value Access::load() {
@@ -194,6 +212,13 @@ void Access::store(Value value) {
   bool isContiguous = getConstantStride() == 1;
   if (isContiguous && mask.isFull())
     LLVM::StoreOp::create(builder, value, getPointer(address.first), alignment);
+  else if (isContiguous && (isFewPieces() || (hasKnownLanes() &&
+                                              !builder.target.storesUnderMask)))
+    LLVM::StoreOp::create(
+        builder,
+        vector::ShuffleOp::create(builder, value, value,
+                                  llvm::to_vector(llvm::seq(mask.active))),
+        getPointer(address.first), alignment);
   else if (isContiguous)
     LLVM::MaskedStoreOp::create(builder, value, getPointer(address.first),
                                 getCondition(), alignment);
@@ -214,6 +239,11 @@ Value cpu::emitLoad(CodeBuilder &builder, const Address &address,
     return value;
   return builder.compare(arith::CmpIPredicate::ne, value,
                          builder.getInteger(0, value.getType()));
+}
+
+Value cpu::emitLoadRuns(CodeBuilder &builder, const Address &address,
+                        int64_t lanes, int64_t length) {
+  return Access(builder, address, {lanes, lanes}).loadRuns(0, lanes, length);
 }
 
 void cpu::emitStore(CodeBuilder &builder, const Address &address,

@@ -39,6 +39,11 @@ mlir::Value emitLoad(CodeBuilder &builder, const Address &address,
 void emitStore(CodeBuilder &builder, const Address &address, const Mask &mask,
                mlir::Value value);
 
+/// For each lane in turn, the `length` elements from its address on. `lanes` is
+/// a power of two.
+mlir::Value emitLoadRuns(CodeBuilder &builder, const Address &address,
+                         int64_t lanes, int64_t length);
+
 /// 0, 1, 2 and so on.
 mlir::Value emitLaneNumbers(CodeBuilder &builder, int64_t lanes);
 

@@ -204,8 +204,11 @@ void ReductionEmitter::emitTerms(Block &block, Points points) {
   for (Operation &inner : block.without_terminator())
     if (&inner != term.nested && &inner != term.guard && &inner != term.product)
       ops.push_back(&inner);
-  if (!term.nested && !term.guard)
+  if (!term.nested && !term.guard) {
+    if (op == tile.kernel.contraction)
+      tile.prefetcher.step();
     return tile.emitOps(ops, points, [&](Point &point) { add(point, term); });
+  }
   tile.emitOps(ops, points);
   if (term.nested)
     emitLoops(term.nested, 0, points);
@@ -251,6 +254,8 @@ void ReductionEmitter::run() {
   if (int64_t lanes = std::max(lanesAlong, all[0]->mask.lanes); lanes > 1)
     identity = builder.broadcast(identity, lanes);
   setSums(all, Values(all.size() * parts, identity));
+  if (op == tile.kernel.contraction)
+    tile.prefetcher.fetchEpilogue(all);
   emitLoops(op, 0, all);
 
   for (Point *point : all) {

@@ -16,20 +16,21 @@ static constexpr int64_t minTasks = 8;
 /// row at a run-time stride takes a general register.
 static constexpr int64_t maxRows = 14, maxAwkwardRows = 8;
 
+/// Four floats are the piece of a vector that a load can fill on its own.
+static constexpr int64_t transposedRows = 4;
+
 namespace {
 /// The two loads whose products a contraction sums.
 struct Product {
-  /// Varies with the last loop.
+  /// Varies with the columns.
   LoadOp weights;
   LoadOp other;
 };
 
 class Scheduler {
 public:
-  Scheduler(KernelAnalysis &kernel, const Target &target, Product product,
-            bool packed)
-      : kernel(kernel), target(target), product(product),
-        cost(kernel, target, packed ? product.weights : nullptr) {
+  Scheduler(KernelAnalysis &kernel, const Target &target, LoadOp packed)
+      : kernel(kernel), target(target), cost(kernel, target, packed) {
     schedule.loops.resize(kernel.getNumLoops());
   }
 
@@ -37,9 +38,7 @@ public:
 
 private:
   void chooseVectorLoop();
-  bool hasRegisterTile() const {
-    return product.weights && schedule.vectorLoop == kernel.getNumLoops() - 1;
-  }
+
   int64_t getDepth();
   void tileContraction();
   void tileElementwise();
@@ -50,7 +49,8 @@ private:
   }
   void blockEvenly();
   void blockForWeights();
-  void blockForTranspose();
+  void tileTranspose();
+  bool streamsWeights();
 
   KernelAnalysis &kernel;
   const Target &target;
@@ -60,28 +60,26 @@ private:
 };
 } // namespace
 
-static Product findProduct(KernelAnalysis &kernel) {
-  if (!kernel.contraction || kernel.getNumLoops() == 0)
-    return {};
+static Product findProduct(KernelAnalysis &kernel, unsigned columns) {
   SmallVector<LoadOp> loads;
-  kernel.contraction->walk([&](LoadOp load) { loads.push_back(load); });
+  if (kernel.contraction)
+    kernel.contraction->walk([&](LoadOp load) { loads.push_back(load); });
   if (loads.size() != 2)
     return {};
-  Value columns = kernel.getLoop(kernel.getNumLoops() - 1);
-  if (kernel.dependsOn(loads[1], columns))
-    return {loads[1], loads[0]};
-  return kernel.dependsOn(loads[0], columns) ? Product{loads[0], loads[1]}
-                                             : Product{};
+  for (int which : {1, 0})
+    if (kernel.dependsOn(loads[which], kernel.getLoop(columns)))
+      return {loads[which], loads[1 - which]};
+  return {};
 }
 
-/// The nearest loop whose points share the weights, unless it is very short.
+/// The innermost loop whose points share the weights, unless it is very short.
 static std::optional<unsigned> findRows(KernelAnalysis &kernel,
                                         LoadOp weights) {
   std::optional<unsigned> best;
   auto usefulRows = [&](unsigned loop) {
     return std::min<int64_t>(estimate(kernel.getExtent(loop)), 4);
   };
-  for (unsigned loop = kernel.getNumLoops() - 1; loop-- > 0;)
+  for (unsigned loop = kernel.getNumLoops(); loop-- > 0;)
     if (!kernel.dependsOn(weights, kernel.getLoop(loop)) &&
         kernel.canJam(kernel.getLoop(loop)) &&
         (!best || usefulRows(loop) > usefulRows(*best)))
@@ -120,7 +118,7 @@ int64_t Scheduler::getDepth() {
 }
 
 void Scheduler::tileContraction() {
-  unsigned columns = kernel.getNumLoops() - 1;
+  unsigned columns = *schedule.vectorLoop;
   std::optional<unsigned> rows = findRows(kernel, product.weights);
   TileProblem problem{
       .vectors = llvm::divideCeilSigned(
@@ -139,7 +137,7 @@ void Scheduler::tileContraction() {
         kernel.getStride(product.other, kernel.getLoop(*rows));
     int64_t elements = stride ? stride->getConstant().value_or(0) : 0;
     if (elements * getElementBytes(product.other.getType()) % 2048 == 0 ||
-        !problem.rows.getConstant())
+        estimate(problem.rows, /*guess=*/1) == 1)
       problem.maxRows = maxAwkwardRows;
   }
 
@@ -216,6 +214,8 @@ void Scheduler::blockForWeights() {
   int64_t room = target.l2Bytes / 2, tasks = getTiles(columns);
   int64_t rowBytes = getDepth() * elementBytes;
   schedule.loops[columns].block = 1;
+  if (kernel.update->hasAttr(panelAttr))
+    schedule.streamedWeights = product.weights;
 
   bool isFull = false;
   for (unsigned loop = columns; loop-- > 0;) {
@@ -243,52 +243,64 @@ void Scheduler::blockForWeights() {
 }
 
 /// Where an access jumps along the vectors and is contiguous along another
-/// loop, a task is a square that uses each cache line while it is there.
-void Scheduler::blockForTranspose() {
-  constexpr int64_t side = 64;
+/// loop, a tile reads a few rows at once, and a task is a patch that uses each
+/// cache line while it is there.
+void Scheduler::tileTranspose() {
   unsigned along = *schedule.vectorLoop;
   for (Operation *access : kernel.accesses) {
     std::optional<Index> stride =
         kernel.getStride(access, kernel.getLoop(along));
-    if (!stride || estimate(*stride) <= 4 || !canSplit(along))
+    if (!stride || estimate(*stride) <= 4 || !canSplit(along) ||
+        access->getParentOp() != kernel.update)
       continue;
-    for (unsigned loop : llvm::seq(kernel.getNumLoops()))
-      if (canSplit(loop) && kernel.getStride(access, kernel.getLoop(loop)) == 1)
-        for (unsigned cut : {loop, along})
-          schedule.loops[cut].block =
-              divideEvenly(kernel.getExtent(cut), getTiles(cut),
-                           side / schedule.loops[cut].tile);
+    for (unsigned loop : llvm::seq(kernel.getNumLoops())) {
+      if (!canSplit(loop) || !kernel.canJam(kernel.getLoop(loop)) ||
+          kernel.getStride(access, kernel.getLoop(loop)) != 1)
+        continue;
+      schedule.loops[loop].tile = isa<LoadOp>(access) ? transposedRows : 1;
+      for (auto [cut, points] : {std::pair(loop, 64), std::pair(along, 256)})
+        schedule.loops[cut].block =
+            divideEvenly(kernel.getExtent(cut), getTiles(cut),
+                         points / schedule.loops[cut].tile);
+      return;
+    }
   }
+}
+
+bool Scheduler::streamsWeights() {
+  unsigned columns = kernel.getNumLoops() - 1;
+  int64_t bytes = getDepth() * getElementBytes(product.weights.getType()) *
+                  estimate(kernel.getExtent(columns));
+  return schedule.vectorLoop == columns && bytes > target.l2Bytes / 4 &&
+         kernel.update.getOrdered().empty() &&
+         llvm::any_of(llvm::seq(columns),
+                      [&](unsigned loop) { return getTiles(loop) > 1; });
 }
 
 Schedule Scheduler::run() {
   chooseVectorLoop();
-  if (hasRegisterTile()) {
+  if (schedule.vectorLoop)
+    product = findProduct(kernel, *schedule.vectorLoop);
+  if (product.weights)
     tileContraction();
-    int64_t weightBytes = getDepth() *
-                          getElementBytes(product.weights.getType()) *
-                          estimate(kernel.getExtent(*schedule.vectorLoop));
-    bool hasManyRows =
-        llvm::any_of(llvm::seq(*schedule.vectorLoop),
-                     [&](unsigned loop) { return getTiles(loop) > 1; });
-    if (weightBytes > target.l2Bytes / 4 && hasManyRows &&
-        kernel.update.getOrdered().empty())
-      blockForWeights();
-    else
-      blockEvenly();
-    return schedule;
-  }
-  if (schedule.vectorLoop)
+  else if (schedule.vectorLoop)
     tileElementwise();
-  blockEvenly();
-  if (schedule.vectorLoop)
-    blockForTranspose();
+
+  if (product.weights && streamsWeights())
+    blockForWeights();
+  else
+    blockEvenly();
+  if (!product.weights && schedule.vectorLoop)
+    tileTranspose();
   return schedule;
 }
 
 Schedule cpu::chooseSchedule(KernelAnalysis &kernel, const Target &target) {
-  return Scheduler(kernel, target, findProduct(kernel),
-                   kernel.update->hasAttr(panelAttr))
+  bool isPacked = kernel.update->hasAttr(panelAttr) && kernel.getNumLoops() > 0;
+  return Scheduler(kernel, target,
+                   isPacked
+                       ? findProduct(kernel, kernel.getNumLoops() - 1).weights
+                       : nullptr)
       .run();
 }
 
@@ -300,10 +312,12 @@ int64_t cpu::getLanesAlong(ReduceOp reduce, KernelAnalysis &kernel,
 std::optional<Packing>
 cpu::choosePacking(KernelAnalysis &kernel, const Target &target,
                    function_ref<bool(Value)> isConstant) {
-  Product product = findProduct(kernel);
-  if (!product.weights || kernel.update->hasAttr(panelAttr))
+  if (kernel.getNumLoops() == 0 || kernel.update->hasAttr(panelAttr))
     return std::nullopt;
   unsigned columns = kernel.getNumLoops() - 1;
+  Product product = findProduct(kernel, columns);
+  if (!product.weights)
+    return std::nullopt;
   // The copy is a nest of its own, over the loops that the weights vary with.
   auto isInner = [](const Atom &atom) {
     return atom.kind == Atom::Symbol &&
@@ -332,7 +346,7 @@ cpu::choosePacking(KernelAnalysis &kernel, const Target &target,
       return std::nullopt;
   }
 
-  Schedule schedule = Scheduler(kernel, target, product, /*packed=*/true).run();
+  Schedule schedule = Scheduler(kernel, target, product.weights).run();
   if (schedule.vectorLoop != columns)
     return std::nullopt;
   return Packing{product.weights, schedule.loops[columns].tile};

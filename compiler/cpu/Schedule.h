@@ -30,6 +30,8 @@ struct Schedule {
   /// The loop whose points are the lanes of vectors.
   std::optional<unsigned> vectorLoop;
   int64_t lanes = 1;
+  /// Set where each task reads a panel of weights that is not in cache yet.
+  LoadOp streamedWeights;
   /// For all points on one core, with run-time sizes as `estimate` gives them.
   double cycles = 0;
 };

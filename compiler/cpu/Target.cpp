@@ -76,7 +76,7 @@ Expected<firn::cpu::Target> firn::cpu::Target::get(StringRef triple,
     target.vectorBytes = 32;
   if (info->checkFeatures("+avx512f,+avx512vl,+avx512bw")) {
     target.vectorBytes = 64;
-    target.scalesByPowersOfTwo = true;
+    target.scalesByPowersOfTwo = target.storesUnderMask = true;
     target.vectorRegisters = 32;
     target.l2Bytes = int64_t(1) << 20;
   }

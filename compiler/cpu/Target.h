@@ -24,6 +24,8 @@ struct Target {
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
   bool convertsFloat16 = false;
+  /// At the speed of a plain store.
+  bool storesUnderMask = false;
   bool scalesByPowersOfTwo = false;
 
   /// Vector instructions that start in a cycle, and the cycles until a sum can
@@ -33,6 +35,7 @@ struct Target {
   double loadsPerCycle = 2;
   double sumLatency = 4;
 
+  int64_t lineBytes = 64;
   /// The smallest caches of the cores that have these instructions.
   int64_t l1Bytes = int64_t(32) << 10;
   int64_t l2Bytes = int64_t(512) << 10;

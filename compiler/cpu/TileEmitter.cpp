@@ -160,6 +160,32 @@ Value TileEmitter::get(Point &point, Value value) {
                                    : point.values.at(value);
 }
 
+std::optional<Index> TileEmitter::evaluate(const Index &index, Point &point) {
+  Index::Substitution values;
+  bool isUnknown = index.anyAtom([&](const Atom &atom) {
+    if (atom.isLeaf())
+      values[&atom] = point.indices.lookup(atom.value);
+    if (atom.kind == Atom::Loop &&
+        isa<ReduceOp>(Value(atom.value).getParentBlock()->getParentOp()))
+      values[&atom] = 0;
+    return atom.kind == Atom::Symbol && !isa<BlockArgument>(atom.value);
+  });
+  if (isUnknown)
+    return std::nullopt;
+  Index::Substitution firstLane;
+  for (const Atom *lane : llvm::make_second_range(laneAtoms))
+    firstLane[lane] = 0;
+  return index.substitute(values).substitute(firstLane);
+}
+
+Value TileEmitter::getPointer(Operation *access, Point &point,
+                              const Index &offset) {
+  auto load = dyn_cast<LoadOp>(access);
+  Value tensor = load ? load.getSource() : kernel.update.getDestination();
+  return builder.addBytes(point.values.at(tensor),
+                          emit(offset * getElementBytes(tensor.getType())));
+}
+
 Address TileEmitter::getAddress(Operation *access, Point &point) {
   auto load = dyn_cast<LoadOp>(access);
   Value element =
@@ -235,19 +261,38 @@ void TileEmitter::emitCheck(CheckOp op, Point &point) {
   });
 }
 
+Value TileEmitter::emitLoadOp(LoadOp op, Point &point) {
+  const Mask &mask = point.mask;
+  Index offset = point.indices.at(op.getIndices()[0]);
+  Key key{op.getSource().getAsOpaquePointer(),
+          {mask.guard, varies(offset) || mask.guard ? mask.tail : nullptr},
+          offset};
+  return reuse(key, [&] {
+    Address address = getAddress(op, point);
+    bool isTransposed = point.rows > 1 && address.stride && mask.isFull() &&
+                        op->getParentOp() == kernel.update &&
+                        !op.getType().isInteger(1) &&
+                        !matchPattern(address.stride, m_One()) &&
+                        kernel.getStride(op, point.rowLoop) == 1;
+    if (!isTransposed)
+      return emitLoad(builder, address, mask);
+    Value rows = reuse({op, {}, offset - point.row}, [&] {
+      address.first = builder.apply<arith::SubIOp>(
+          address.first, builder.getInteger(point.row));
+      return emitLoadRuns(builder, address, mask.lanes, point.rows);
+    });
+    return Value(vector::ShuffleOp::create(
+        builder, rows, rows,
+        llvm::map_to_vector(llvm::seq(mask.lanes), [&](int64_t lane) {
+          return lane * point.rows + point.row;
+        })));
+  });
+}
+
 void TileEmitter::emitOp(Operation *op, Point &point) {
   const Mask &mask = point.mask;
   TypeSwitch<Operation *>(op)
-      .Case([&](LoadOp load) {
-        Index offset = point.indices.at(load.getIndices()[0]);
-        Key key{
-            load.getSource().getAsOpaquePointer(),
-            {mask.guard, varies(offset) || mask.guard ? mask.tail : nullptr},
-            offset};
-        bind(point, load, reuse(key, [&] {
-               return emitLoad(builder, getAddress(op, point), mask);
-             }));
-      })
+      .Case([&](LoadOp load) { bind(point, load, emitLoadOp(load, point)); })
       .Case([&](CurrentOp current) {
         bind(point, current, emitLoad(builder, getAddress(op, point), mask));
       })

@@ -11,6 +11,7 @@
 
 #include "compiler/cpu/KernelAnalysis.h"
 #include "compiler/cpu/MemoryAccess.h"
+#include "compiler/cpu/Prefetcher.h"
 
 namespace firn::cpu {
 
@@ -20,6 +21,9 @@ struct Point {
   llvm::DenseMap<mlir::Value, mlir::Value> values;
   llvm::DenseMap<mlir::Value, Index> indices;
   Mask mask;
+  /// Its place among the tile's rows, and the loop that those are points of.
+  mlir::Value rowLoop;
+  int64_t row = 0, rows = 1;
 };
 
 using Points = llvm::ArrayRef<Point *>;
@@ -55,6 +59,13 @@ public:
   Values loop(const Index &begin, const Index &end, mlir::ValueRange initial,
               llvm::function_ref<Values(const Index &, mlir::ValueRange)> body);
 
+  /// An index of the kernel's analysis at a point, with the loops of reductions
+  /// at 0; none if it depends on something else that is not computed yet.
+  std::optional<Index> evaluate(const Index &index, Point &point);
+  /// The address of a load or a store, if it were at `offset`.
+  mlir::Value getPointer(mlir::Operation *access, Point &point,
+                         const Index &offset);
+
   /// The value at a point, with an index computed if need be.
   mlir::Value get(Point &point, mlir::Value value);
   /// Runs `body` with the lanes where `condition` is false turned off.
@@ -65,6 +76,7 @@ public:
   KernelAnalysis &kernel;
   /// In a peeled tile, the loop that was peeled: its index is constant there.
   mlir::Value peeledLoop;
+  Prefetcher prefetcher{*this};
 
 private:
   /// What a generated value was computed from.
@@ -85,6 +97,7 @@ private:
   Values inScope(llvm::function_ref<Values()> body);
   bool varies(const Index &index) const;
   Address getAddress(mlir::Operation *access, Point &point);
+  mlir::Value emitLoadOp(LoadOp op, Point &point);
   void emitOp(mlir::Operation *op, Point &point);
   void emitScalarOp(mlir::Operation *op, Point &point);
   void emitCheck(CheckOp op, Point &point);

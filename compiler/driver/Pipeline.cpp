@@ -24,6 +24,8 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createExpandOps());
   entry.addPass(createFuse());
   entry.addPass(createNormalizeLoops());
+  entry.addPass(createSplitReductions());
+  entry.addPass(createNormalizeLoops());
   entry.addPass(cpu::createPackWeights({target.triple, target.cpu}));
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());

@@ -58,7 +58,8 @@ Value firn::skipReshapes(Value tensor) {
 }
 
 UpdateOp firn::getKernelUpdate(func::FuncOp kernel) {
-  return dyn_cast<UpdateOp>(kernel.front().front());
+  auto updates = kernel.front().getOps<UpdateOp>();
+  return updates.empty() ? nullptr : *updates.begin();
 }
 
 //===----------------------------------------------------------------------===//

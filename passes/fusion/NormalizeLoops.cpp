@@ -142,7 +142,13 @@ bool Normalizer::mergeOne() {
           {outer.atom, 0},
           {inner.atom, Index(*outer.atom) * inner.extent + Index(*inner.atom)}};
       auto agrees = [&](const Index &index) {
-        return index.substitute(runOn) == index;
+        // A division of the inner loop alone would hide that the index does
+        // not vary with the outer one.
+        return index.substitute(runOn) == index &&
+               !index.anyAtom([&](const Atom &atom) {
+                 return !atom.isLeaf() && atom.lhs.dependsOn(*inner.atom) &&
+                        !atom.lhs.dependsOn(*outer.atom);
+               });
       };
       auto extentsAgree = [&](const auto &entry) {
         return llvm::all_of(entry.second, [&](const Loop &loop) {

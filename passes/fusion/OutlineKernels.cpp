@@ -47,6 +47,25 @@ static DenseSet<Value> extractBaseOffsets(UpdateOp update) {
   return bases;
 }
 
+/// Takes the constant factor out of each run-time extent, and returns those.
+/// The kernel multiplies it back in, and so knows that 49 rows an image fill
+/// tiles of 7.
+static SmallVector<int64_t> extractFactors(UpdateOp update) {
+  IndexAnalysis indices;
+  ImplicitLocOpBuilder builder(update.getLoc(), update);
+  SmallVector<int64_t> factors;
+  for (OpOperand &operand : update.getDynamicExtentsMutable()) {
+    Index extent = indices.get(operand.get());
+    bool isMultiple = extent.getTerms().size() == 1 && !extent.getConstant();
+    factors.push_back(
+        isMultiple ? std::max<int64_t>(extent.getTerms()[0].coefficient, 1)
+                   : 1);
+    if (factors.back() > 1)
+      operand.set(emitIndex(builder, floorDiv(extent, factors.back())));
+  }
+  return factors;
+}
+
 /// The values that the kernel takes, its destination first.
 static SmallVector<Value> captureOperands(UpdateOp update) {
   DenseSet<Value> bases = extractBaseOffsets(update);
@@ -68,8 +87,8 @@ static SmallVector<Value> captureOperands(UpdateOp update) {
   return operands;
 }
 
-static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update,
-                                            ValueRange operands) {
+static OwningOpRef<func::FuncOp>
+makeKernel(UpdateOp update, ValueRange operands, ArrayRef<int64_t> factors) {
   ImplicitLocOpBuilder builder(update.getLoc(), update.getContext());
   auto kernel = func::FuncOp::create(
       builder, "kernel",
@@ -78,7 +97,16 @@ static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update,
   builder.setInsertionPointToStart(kernel.addEntryBlock());
   IRMapping mapping;
   mapping.map(operands.drop_front(), kernel.getArguments().drop_front());
-  Operation *copy = builder.clone(*update, mapping);
+  SmallVector<Value> extents;
+  for (auto [extent, factor] : llvm::zip(update.getDynamicExtents(), factors)) {
+    extents.push_back(mapping.lookup(extent));
+    if (factor > 1)
+      extents.back() = arith::MulIOp::create(
+          builder, extents.back(),
+          arith::ConstantIndexOp::create(builder, factor));
+  }
+  auto copy = cast<UpdateOp>(builder.clone(*update, mapping));
+  copy.getDynamicExtentsMutable().assign(extents);
   copy->setOperand(0, kernel.getArgument(0));
   func::ReturnOp::create(builder, copy->getResults());
   return kernel;
@@ -102,8 +130,9 @@ public:
   explicit Outliner(ModuleOp module) : symbols(module) {}
 
   void outline(UpdateOp update) {
+    SmallVector<int64_t> factors = extractFactors(update);
     SmallVector<Value> operands = captureOperands(update);
-    func::FuncOp kernel = share(makeKernel(update, operands));
+    func::FuncOp kernel = share(makeKernel(update, operands, factors));
     ImplicitLocOpBuilder builder(update.getLoc(), update);
     update.replaceAllUsesWith(LaunchOp::create(builder, kernel.getSymName(),
                                                operands[0],

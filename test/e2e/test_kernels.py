@@ -332,3 +332,33 @@ def test_concatenation(check):
         more_calls=[(normal(2, 0), normal(2, 1)), (normal(0, 5), normal(0, 17))],
         tolerance=0,
     )
+
+
+def test_long_reductions(check):
+    def reductions(x, y):
+        centered = x - tf.reduce_mean(x, 0)
+        return [
+            tf.reduce_mean(x),
+            tf.reduce_max(x, 0),
+            tf.argmax(x, 0),
+            tf.reduce_mean(centered * centered, 0),
+            tf.matmul(x, y, transpose_a=True) / 100,
+        ]
+
+    check(
+        reductions,
+        normal(70001, 3),
+        normal(70001, 21),
+        more_calls=[(normal(1, 3), normal(1, 21)), (normal(4097, 3), normal(4097, 21))],
+        dynamic="batch",
+        tolerance=1e-4,
+        threads=(1, 2),
+    )
+
+
+def test_a_short_cast_beside_a_concatenation(check, cpu):
+    def join(x):
+        wide = tf.cast(x, tf.int64)
+        return [tf.concat([wide, wide], 0), tf.pad(wide, [[0, 2]])]
+
+    check(join, np.arange(5, dtype=np.uint32), flags=["--cpu", cpu])

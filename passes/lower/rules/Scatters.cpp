@@ -4,6 +4,7 @@
 #include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/Grouping.h"
+#include "passes/lower/rules/Selection.h"
 
 namespace firn {
 
@@ -75,6 +76,15 @@ static Tensors dynamicPartition(Node &node) {
   Tensor data = node.input(0), partitions = node.input(1);
   Shape slice = checkPrefix(data.getShape(), partitions.getShape(), "the data");
   checkIndices(partitions, node.getNumOutputs(), "partition");
+  // A pass for each part is several times faster than a pass of the sort.
+  constexpr unsigned fewParts = 6;
+  if (node.getNumOutputs() <= fewParts)
+    return llvm::map_to_vector<1>(
+        llvm::seq(node.getNumOutputs()), [&](unsigned part) {
+          auto isInPart = [&](const Scalar &id) { return equal(id, part); };
+          return Selection(elementwise(isInPart, partitions)).collect(data);
+        });
+
   Grouping rows = groupBy(partitions, node.getNumOutputs());
   Tensor sizes = rows.getSizes(getCounterType(rows.rows));
   Tensor starts = scan(Reduction::Sum, sizes, /*axis=*/0) - sizes;

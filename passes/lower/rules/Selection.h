@@ -21,9 +21,9 @@ public:
   Tensor collect(const Tensor &x) const;
 
 private:
-  Tensor mask;
-  /// How many elements are selected up to and including each.
-  Tensor ordinals;
+  Shape shape;
+  /// Begins with the offsets of the `count` selected elements.
+  Tensor positions;
   Index count;
 };
 
