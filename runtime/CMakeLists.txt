@@ -8,11 +8,12 @@ set(model_sources
   core/Call.cpp
   core/Instance.cpp
   core/Model.cpp
+  core/ThreadPool.cpp
+  core/Workspace.cpp
   order/Positions.cpp
   order/Suppression.cpp
   order/TopK.cpp
   order/Unique.cpp
-  core/ThreadPool.cpp
   linalg/Decompositions.cpp
   linalg/Householder.cpp
   print/Summary.cpp

@@ -89,6 +89,7 @@ struct SharedWork {
                                          firn_rt_kernel kernel, void *arguments,
                                          int64_t count, int64_t cycles) {
   int64_t parts = countParts(instance, count, cycles);
+  instance->isSpread = parts > 1;
   if (parts < 2)
     return kernel(arguments, 0, count);
   if (const firn_thread_pool *pool = instance->sharedThreads) {
@@ -103,10 +104,12 @@ struct SharedWork {
                                              firn_rt_kernel kernel,
                                              void *arguments, int64_t count,
                                              int64_t cycles) {
-  if (count > 1 && cycles >= 2 * MinCyclesPerThread)
-    distribute(instance, kernel, arguments, count, cycles);
-  else if (count > 0)
+  if (count > 1 && cycles >= 2 * MinCyclesPerThreadOnceSpread)
+    return distribute(instance, kernel, arguments, count, cycles);
+  if (count > 0) {
+    instance->isSpread = false;
     kernel(arguments, 0, count);
+  }
 }
 
 uint64_t firn_rt_seed(firn_instance *instance) {

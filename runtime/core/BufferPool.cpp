@@ -1,4 +1,4 @@
-// Recycles the buffers whose sizes are known only at run time.
+// Size classes, and when their blocks go back to the allocator.
 
 #include "runtime/core/BufferPool.h"
 
@@ -79,9 +79,10 @@ void BufferPool::free(void *buffer) {
   return block;
 }
 
-[[gnu::noinline]] void BufferPool::releaseIdleBefore(uint64_t firstKept) {
-  for (Block *&stack : idle) {
-    Block **link = &stack;
+[[gnu::noinline]] void BufferPool::releaseIdleBefore(uint64_t firstKept,
+                                                     int firstClass) {
+  for (int sizeClass = firstClass; sizeClass < Classes; ++sizeClass) {
+    Block **link = &idle[sizeClass];
     while (Block *block = *link) {
       if (block->lastCall >= firstKept) {
         link = &block->next;

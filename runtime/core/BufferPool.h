@@ -1,4 +1,4 @@
-// Recycles the buffers whose sizes are known only at run time.
+// Recycles buffers by their size.
 
 #ifndef FIRN_RUNTIME_CORE_BUFFERPOOL_H
 #define FIRN_RUNTIME_CORE_BUFFERPOOL_H
@@ -27,6 +27,10 @@ public:
       endCall();
   }
 
+  /// Gives the allocator the free blocks of at least this size.
+  void releaseIdle(uint64_t bytes) {
+    releaseIdleBefore(UINT64_MAX, classOf(bytes));
+  }
   /// Gives all memory back to the allocator.
   void clear();
 
@@ -41,7 +45,7 @@ private:
   static uint64_t bytesOf(int sizeClass);
 
   Block *allocate(int sizeClass);
-  void releaseIdleBefore(uint64_t firstKept);
+  void releaseIdleBefore(uint64_t firstKept, int firstClass = 0);
   void endCall();
 
   firn_allocator allocator;

@@ -80,6 +80,7 @@ firn_status callEntry(firn_instance *instance, const firn_entry_info &entry,
   instance->buffers.startCall();
   FlushDenormals mode;
   function(instance, inputs, outputs);
+  instance->buffers.endCall();
   ++instance->calls;
   return instance->status;
 }

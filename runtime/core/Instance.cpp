@@ -47,7 +47,7 @@ firn_status createInstance(int64_t arenaBytes, const firn_options *given,
       .allocator = allocator,
       .sharedThreads = options.pool,
       .ownThreads = ThreadPool(threads, allocator),
-      .buffers = BufferPool(allocator),
+      .buffers = Workspace(allocator),
   };
   instance->arena = allocator.allocate(allocator.context, instance->arenaBytes);
   if (!instance->arena) {

@@ -4,15 +4,17 @@
 #define FIRN_RUNTIME_CORE_INSTANCE_H
 
 #include "runtime/core/Abi.h"
-#include "runtime/core/BufferPool.h"
 #include "runtime/core/CounterTable.h"
 #include "runtime/core/ThreadPool.h"
+#include "runtime/core/Workspace.h"
 
 struct firn_instance {
   void *arena;
   /// Of the current or last call. Kernels on any thread read and set it.
   firn_status status;
   int32_t threads;
+  /// Whether the last kernel ran on several threads.
+  bool isSpread;
   uint64_t calls;
   /// 0 until it is first needed, unless the options gave one.
   uint64_t seed;
@@ -21,7 +23,7 @@ struct firn_instance {
   /// If not null, it takes the place of `ownThreads`.
   const firn_thread_pool *sharedThreads;
   firn::rt::ThreadPool ownThreads;
-  firn::rt::BufferPool buffers;
+  firn::rt::Workspace buffers;
   /// How far each random op has read its stream.
   firn::rt::CounterTable streams;
   /// Meaningful only while `status` is a failure.
@@ -49,7 +51,8 @@ const char *lastError(const firn_instance *instance);
 /// all. At least 1.
 inline int64_t countParts(const firn_instance *instance, int64_t count,
                           int64_t cycles) {
-  int64_t parts = cycles / MinCyclesPerThread;
+  int64_t parts = instance->isSpread ? cycles / MinCyclesPerThreadOnceSpread
+                                     : cycles / MinCyclesPerThread;
   if (parts > instance->threads)
     parts = instance->threads;
   if (parts > count)

@@ -7,9 +7,12 @@
 
 namespace firn::rt {
 
-/// The least work that is worth a thread, in cycles. A hand-off and the cache
-/// misses that follow it cost a microsecond or two; this is about twice that.
-inline constexpr int64_t MinCyclesPerThread = 12000;
+/// The least work that is worth a thread, in cycles. Fetching a kernel's input
+/// from another core costs several microseconds where the cores share no cache.
+/// After a kernel that was spread over threads it is staying alone that pays
+/// that price, so less work is enough.
+inline constexpr int64_t MinCyclesPerThread = 24000;
+inline constexpr int64_t MinCyclesPerThreadOnceSpread = 6000;
 
 /// Where part `part` starts when [0, count) is cut into `parts` even ranges.
 inline int64_t partStart(int64_t count, int64_t parts, int64_t part) {

@@ -5,5 +5,6 @@ add_executable(firn-runtime-test
   CallTest.cpp
   CounterTableTest.cpp
   NpyTest.cpp
-  ThreadPoolTest.cpp)
+  ThreadPoolTest.cpp
+  WorkspaceTest.cpp)
 target_link_libraries(firn-runtime-test PRIVATE FirnRuntime GTest::gtest_main)
