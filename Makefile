@@ -16,7 +16,7 @@ demo: build
 test: build $(VENV)/test.stamp
 	build/bin/firn-runtime-test --gtest_brief=1
 	$(VENV)/bin/lit --succinct --verbose test/lit
-	$(VENV)/bin/pytest --quiet test/e2e
+	$(VENV)/bin/pytest --quiet --numprocesses=auto test/e2e
 
 # clang-tidy reads the build's generated and precompiled headers.
 lint: build $(VENV)/test.stamp

@@ -17,6 +17,7 @@ firn_library(FirnPasses
   fusion/NormalizeLoops.cpp
   fusion/OutlineKernels.cpp
   fusion/SplitReductions.cpp
+  fusion/Winograd.cpp
   memory/Arena.cpp
   memory/PlanMemory.cpp
   simplify/FoldPadding.cpp

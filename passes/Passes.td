@@ -31,6 +31,14 @@ def Fuse : Pass<"fuse", "mlir::func::FuncOp"> {
   let summary = "Compute elements where they are read, if that repeats no work";
 }
 
+def Winograd : Pass<"winograd", "mlir::func::FuncOp"> {
+  let summary = "Compute wide 3x3 convolutions with 4/9 of the products";
+  let description = [{
+    Takes the convolutions that `--expand-ops` leaves. It runs after fusion, so
+    that the elementwise code behind one can join its output transform.
+  }];
+}
+
 def NormalizeLoops : Pass<"normalize-loops", "mlir::func::FuncOp"> {
   let summary = "Bring each loop nest to its simplest form";
   let description = [{

@@ -269,8 +269,10 @@ void Scheduler::tileTranspose() {
 
 bool Scheduler::streamsWeights() {
   unsigned columns = kernel.getNumLoops() - 1;
-  int64_t bytes = getDepth() * getElementBytes(product.weights.getType()) *
-                  estimate(kernel.getExtent(columns));
+  int64_t bytes = getDepth() * getElementBytes(product.weights.getType());
+  for (unsigned loop : llvm::seq(kernel.getNumLoops()))
+    if (kernel.dependsOn(product.weights, kernel.getLoop(loop)))
+      bytes *= estimate(kernel.getExtent(loop));
   return schedule.vectorLoop == columns && bytes > target.l2Bytes / 4 &&
          kernel.update.getOrdered().empty() &&
          llvm::any_of(llvm::seq(columns),

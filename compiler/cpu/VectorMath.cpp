@@ -154,8 +154,12 @@ Value Math::erfc(Value x) {
   Value a = make<math::AbsFOp>(x);
   a = where(a, Is::OGT, 9.4, number(9.4), a);
   Value negated = make<arith::NegFOp>(a), exponent = multiply(a, negated);
-  // The exponential would magnify the rounding error of the square.
-  Value lost = multiplyAdd(a, negated, make<arith::NegFOp>(exponent));
+  // The exponential would magnify the rounding error of the square. Half of
+  // a's bits square exactly, so this finds it with or without a fused product.
+  Value high = toReal(withBits<arith::AndIOp>(toBits(a), -(1 << 12)));
+  Value lost =
+      multiplyAdd(make<arith::SubFOp>(high, a), add(high, a),
+                  make<arith::NegFOp>(multiplyAdd(high, high, exponent)));
   Value bell = exp(exponent);
   Value tail = rational(
       multiplyAdd(bell, lost, bell), a,

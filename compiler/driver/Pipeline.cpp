@@ -23,6 +23,7 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   OpPassManager &entry = passes.nest<func::FuncOp>();
   entry.addPass(createExpandOps());
   entry.addPass(createFuse());
+  entry.addPass(createWinograd());
   entry.addPass(createNormalizeLoops());
   entry.addPass(createSplitReductions());
   entry.addPass(createNormalizeLoops());

@@ -1,10 +1,12 @@
 // Writes contractions, convolutions and padding as loops. From here on every
 // computation is a map or an update, and one generator serves them all.
 
+#include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/builder/Layout.h"
 #include "dialects/firn/builder/Reductions.h"
 #include "passes/Passes.h"
+#include "passes/fusion/Winograd.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -44,7 +46,7 @@ static Tensor expand(ContractOp op) {
   });
 }
 
-static Tensor expand(ConvOp op) {
+Scalar firn::convolveDirectly(ConvOp op, Indices at) {
   Tensor input(op.getInput()), filter(op.getFilter());
   Shape padding = TensorBuilder::get().indices.get(op.getStaticPadding(),
                                                    op.getDynamicPadding());
@@ -59,20 +61,22 @@ static Tensor expand(ConvOp op) {
   Index channels = filter.getSize(-2);
   Index featuresOfGroup = floorDiv(filter.getSize(-1), op.getGroups());
 
-  return map(Tensor(op).getShape(), [&](Indices at) {
-    Index feature = at.back();
-    Index group = op.getGroups() == 1 ? 0 : floorDiv(feature, featuresOfGroup);
-    auto sumChannels = [&](Indices taps, Indices sources) {
-      return asContraction(
-          reduce(Reduction::Sum, channels, [&](Indices channel) {
-            Scalar left =
-                input(join({at[0], sources, group * channels + channel[0]}));
-            return left * filter(join({taps, channel, feature}));
-          }));
-    };
-    return asContraction(reduceWindow(Reduction::Sum, windows, spatial(at),
-                                      spatial(input.getShape()), sumChannels));
-  });
+  Index feature = at.back();
+  Index group = op.getGroups() == 1 ? 0 : floorDiv(feature, featuresOfGroup);
+  auto sumChannels = [&](Indices taps, Indices sources) {
+    return asContraction(reduce(Reduction::Sum, channels, [&](Indices channel) {
+      Scalar left =
+          input(join({at[0], sources, group * channels + channel[0]}));
+      return left * filter(join({taps, channel, feature}));
+    }));
+  };
+  return asContraction(reduceWindow(Reduction::Sum, windows, spatial(at),
+                                    spatial(input.getShape()), sumChannels));
+}
+
+static Tensor expand(ConvOp op) {
+  return map(Tensor(op).getShape(),
+             [&](Indices at) { return convolveDirectly(op, at); });
 }
 
 static Tensor expand(PadOp op) {
@@ -85,12 +89,15 @@ struct ExpandOps : firn::impl::ExpandOpsBase<ExpandOps> {
   void runOnOperation() override {
     Block &body = getOperation().front();
     TensorBuilder builder(body.getTerminator());
+    DenseSet<Value> constants = findConstants(body);
     for (Operation &op : body)
-      TypeSwitch<Operation *>(&op).Case<ContractOp, ConvOp, PadOp>(
-          [&](auto named) {
-            builder.moveTo(named);
-            named.replaceAllUsesWith(expand(named).getValue());
-          });
+      if (auto conv = dyn_cast<ConvOp>(op);
+          !conv || !suitsWinograd(conv, constants))
+        TypeSwitch<Operation *>(&op).Case<ContractOp, ConvOp, PadOp>(
+            [&](auto named) {
+              builder.moveTo(named);
+              named.replaceAllUsesWith(expand(named).getValue());
+            });
     eraseDeadCode(body);
   }
 };

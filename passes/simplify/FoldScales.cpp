@@ -3,6 +3,7 @@
 
 #include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
+#include "dialects/firn/OwnPoint.h"
 #include "dialects/firn/builder/Elementwise.h"
 #include "dialects/firn/builder/Layout.h"
 #include "passes/Passes.h"
@@ -42,18 +43,16 @@ static std::optional<Step> matchStep(Value tensor,
   if (operand == load && !isa<arith::SubFOp>(arithmetic))
     std::swap(first, operand);
 
-  IndexAnalysis indices;
-  Shape loops = indices.get(map.getBlock().getArguments());
-  Shape shape = indices.getShape(map);
-  for (auto [loop, size] : llvm::zip(loops, shape))
-    loop = size == 1 ? Index(0) : loop;
-  if (first != load || shape != indices.getShape(tensor) ||
-      indices.getOffset(load) != linearize(loops, shape))
+  if (first != load || !readsOwnPoint(load))
     return std::nullopt;
 
+  IndexAnalysis indices;
+  Index feature = indices.getExtents(map).back() == 1
+                      ? Index(0)
+                      : indices.get(map.getBlock().getArguments().back());
   auto factor = operand.getDefiningOp<LoadOp>();
   bool isConstant = factor ? constants.contains(factor.getSource()) &&
-                                 indices.getOffset(factor) == loops.back()
+                                 indices.getOffset(factor) == feature
                            : matchPattern(operand, m_Constant());
   return isConstant ? std::optional(Step{map, arithmetic, operand})
                     : std::nullopt;

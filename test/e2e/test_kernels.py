@@ -362,3 +362,30 @@ def test_a_short_cast_beside_a_concatenation(check, cpu):
         return [tf.concat([wide, wide], 0), tf.pad(wide, [[0, 2]])]
 
     check(join, np.arange(5, dtype=np.uint32), flags=["--cpu", cpu])
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_wide_3x3_convolutions(check, cpu, padding):
+    """These go through Winograd's transforms, which must not spread a bad value."""
+    first, second = normal(3, 3, 33, 40) / 17, normal(3, 3, 40, 33) / 19
+    bias = normal(40)
+
+    def network(x):
+        hidden = tf.nn.relu(tf.nn.conv2d(x, first, 1, padding) + bias)
+        y = tf.nn.conv2d(hidden, second, 1, "SAME")
+        return [hidden, tf.concat([y, hidden], -1)]
+
+    spoilt = [normal(2, 13, 18, 33) for _ in range(3)]
+    for image, value in zip(spoilt, [np.nan, np.inf, 1e20], strict=True):
+        image[1, 5, 6, 7] = value
+    check(
+        network,
+        normal(2, 13, 18, 33),
+        more_calls=[
+            (x,) for x in [*spoilt[:2], normal(1, 3, 4, 33), normal(0, 5, 5, 33)]
+        ],
+        dynamic=[[None, None, None, 33]],
+        flags=["--cpu", cpu],
+        threads=(1, 2),
+    )
+    check(lambda x: tf.nn.conv2d(x, first, 1, padding), spoilt[2], dynamic=False)
