@@ -134,9 +134,14 @@ static double getStepCycles(RegisterTile tile, const TileProblem &problem,
   double loads = double(tile.vectors) +
                  (problem.broadcastsRows ? double(tile.rows) : sums / 2);
   int64_t stepBytes = tile.vectors * target.vectorBytes;
-  double streaming = stepBytes * problem.depth > target.l1Bytes
-                         ? double(stepBytes) / target.l2BytesPerCycle
-                         : 0;
+  // Small weights all pass for each tile of rows; of large ones, one panel
+  // does.
+  int64_t allBytes = problem.vectors * target.vectorBytes * problem.depth;
+  int64_t passing = allBytes > target.getResidentBytes()
+                        ? stepBytes * problem.depth
+                        : allBytes;
+  double streaming =
+      passing > target.l1Bytes ? double(stepBytes) / target.l2BytesPerCycle : 0;
   double bound = std::max({sums / target.arithmeticPerCycle,
                            loads / target.loadsPerCycle, streaming});
   // What does not set the bound still costs a little, and so does starting a

@@ -55,7 +55,8 @@ void Prefetcher::fetchEpilogue(Points points) {
   int64_t elements =
       estimate(product(kernel.indices.getExtents(kernel.update)));
   if (kernel.getNumLoops() < 2 || points[0]->mask.lanes == 1 ||
-      elements * getElementBytes(kernel.update.getType()) < target.l2Bytes / 4)
+      elements * getElementBytes(kernel.update.getType()) <
+          target.getResidentBytes())
     return;
   for (Operation *access : kernel.accesses) {
     Index offset = kernel.indices.getOffset(access);

@@ -273,7 +273,7 @@ bool Scheduler::streamsWeights() {
   for (unsigned loop : llvm::seq(kernel.getNumLoops()))
     if (kernel.dependsOn(product.weights, kernel.getLoop(loop)))
       bytes *= estimate(kernel.getExtent(loop));
-  return schedule.vectorLoop == columns && bytes > target.l2Bytes / 4 &&
+  return schedule.vectorLoop == columns && bytes > target.getResidentBytes() &&
          kernel.update.getOrdered().empty() &&
          llvm::any_of(llvm::seq(columns),
                       [&](unsigned loop) { return getTiles(loop) > 1; });

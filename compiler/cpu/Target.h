@@ -39,6 +39,8 @@ struct Target {
   /// The smallest caches of the cores that have these instructions.
   int64_t l1Bytes = int64_t(32) << 10;
   int64_t l2Bytes = int64_t(512) << 10;
+  /// What can be counted on to stay in the second cache beside streams of data.
+  int64_t getResidentBytes() const { return l2Bytes / 4; }
   /// Half of the 48 that a plain read loop reaches on Zen 3 and Zen 5, since a
   /// kernel's reads are not spread evenly.
   double l2BytesPerCycle = 24;
