@@ -1,11 +1,8 @@
 firn_tablegen(FirnPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name Firn")
 
-file(GLOB rules CONFIGURE_DEPENDS lower/rules/*.cpp)
+file(GLOB lower CONFIGURE_DEPENDS lower/*.cpp lower/rules/*.cpp)
 firn_library(FirnLower
-  lower/LowerTF.cpp
-  lower/Node.cpp
-  lower/RuleTable.cpp
-  ${rules}
+  ${lower}
   LINK FirnBuilder
   DEPENDS FirnPassesIncGen)
 

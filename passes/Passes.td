@@ -2,6 +2,11 @@
 
 include "mlir/Pass/PassBase.td"
 
+def InferTFTypes : Pass<"infer-tf-types", "mlir::func::FuncOp"> {
+  let summary = "Give each TensorFlow op's results the types that its rule infers";
+  let dependentDialects = ["FirnDialect"];
+}
+
 def LowerTF : Pass<"lower-tf", "mlir::func::FuncOp"> {
   let summary = "Write each TensorFlow op in the core dialect, and infer shapes";
   let description = [{

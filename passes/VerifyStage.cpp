@@ -27,13 +27,33 @@ static bool isBodyOp(Operation *op) {
              scf::YieldOp>(op);
 }
 
+static bool isBranchOrLoop(Operation *op) {
+  return isa<scf::IfOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp>(op);
+}
+
+/// Whether each tensor is directly followed by its run-time sizes.
+static bool listsSizes(TypeRange types) {
+  size_t missing = 0;
+  for (Type type : types) {
+    if (missing > 0 && !type.isIndex())
+      return false;
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    missing = tensor ? tensor.getNumDynamicDims() : missing - (missing > 0);
+  }
+  return missing == 0;
+}
+
 /// What an entry holds from lowering until planning.
 static bool isEntryOp(Operation *op) {
   if (auto dim = dyn_cast<tensor::DimOp>(op))
-    return isa<BlockArgument>(dim.getSource()) && dim.getConstantIndex();
-  return isScalarArithmetic(op) ||
-         isa<ConstantOp, ReshapeOp, CallOp, LoadOp, CheckOp, tensor::EmptyOp,
-             tensor::FromElementsOp, func::ReturnOp>(op);
+    return isa<BlockArgument>(dim.getSource()) && dim.getConstantIndex() &&
+           getCarriedSizes(dim.getSource()).empty();
+  if (isControlFlow(op) &&
+      !(listsSizes(op->getOperandTypes()) && listsSizes(op->getResultTypes())))
+    return false;
+  return isScalarArithmetic(op) || isBranchOrLoop(op) ||
+         isa<func::CallOp, ConstantOp, ReshapeOp, CallOp, LoadOp, CheckOp,
+             tensor::EmptyOp, tensor::FromElementsOp, func::ReturnOp>(op);
 }
 
 static bool usesOffset(Operation *op) {
@@ -64,7 +84,7 @@ static bool fitsKernels(Operation *op) {
 
 static bool fitsPlan(Operation *op) {
   return isa<plan::PlanDialect>(op->getDialect()) || isScalarArithmetic(op) ||
-         isa<CheckOp>(op);
+         isBranchOrLoop(op) || isa<CheckOp>(op);
 }
 
 namespace {
@@ -83,8 +103,7 @@ struct VerifyStage : firn::impl::VerifyStageBase<VerifyStage> {
       return signalPassFailure();
     }
     for (Operation &function : getOperation().getOps()) {
-      auto symbol = dyn_cast<SymbolOpInterface>(function);
-      auto fits = symbol && symbol.isPrivate() ? fitsKernel : fitsEntry;
+      auto fits = isKernel(&function) ? fitsKernel : fitsEntry;
       function.walk<WalkOrder::PreOrder>([&](Operation *op) {
         if (op == &function || fits(op))
           return WalkResult::advance();

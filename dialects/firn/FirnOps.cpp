@@ -40,6 +40,16 @@ Equation::Equation(StringRef text) {
   std::tie(rhs, result) = rhs.split("->");
 }
 
+SmallVector<Operation *> firn::getOpsOutsideBodies(Operation *root) {
+  SmallVector<Operation *> ops;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != root)
+      ops.push_back(op);
+    return isa<LoopsOp>(op) ? WalkResult::skip() : WalkResult::advance();
+  });
+  return ops;
+}
+
 LoopsOp firn::getNest(Operation *op) {
   while (op && !isa<MapOp, UpdateOp>(op))
     op = op->getParentOp();
@@ -51,6 +61,28 @@ Value firn::skipReshapes(Value tensor) {
     tensor = reshape.getSource();
   return tensor;
 }
+
+bool firn::isControlFlow(Operation *op) {
+  return isa<scf::IfOp, scf::WhileOp, func::CallOp>(op) && !getNest(op);
+}
+
+ValueRange firn::getCarriedSizes(Value tensor) {
+  size_t count = cast<RankedTensorType>(tensor.getType()).getNumDynamicDims();
+  if (auto result = dyn_cast<OpResult>(tensor)) {
+    Operation *op = result.getOwner();
+    if (!isControlFlow(op))
+      return {};
+    return op->getResults().slice(result.getResultNumber() + 1, count);
+  }
+  auto argument = cast<BlockArgument>(tensor);
+  Block *block = argument.getOwner();
+  auto function = dyn_cast<func::FuncOp>(block->getParentOp());
+  if (function && (function.isPublic() || isKernel(function)))
+    return {};
+  return block->getArguments().slice(argument.getArgNumber() + 1, count);
+}
+
+bool firn::isKernel(Operation *op) { return op->hasAttr(kernelAttribute); }
 
 UpdateOp firn::getKernelUpdate(func::FuncOp kernel) {
   return dyn_cast<UpdateOp>(kernel.front().front());

@@ -48,11 +48,37 @@ template <typename... OpTypes> bool holds(mlir::Operation *op) {
       .wasInterrupted();
 }
 
+/// The ops of a function or of control flow that are in no map's or update's
+/// body, at any depth and in program order. Each precedes the ops inside it.
+llvm::SmallVector<mlir::Operation *> getOpsOutsideBodies(mlir::Operation *root);
+
+template <typename OpType>
+llvm::SmallVector<OpType> getOpsOutsideBodies(mlir::Operation *root) {
+  llvm::SmallVector<OpType> ops;
+  for (mlir::Operation *op : getOpsOutsideBodies(root))
+    if (auto match = mlir::dyn_cast<OpType>(op))
+      ops.push_back(match);
+  return ops;
+}
+
 /// The map or update that `op` is, or whose body it is in; null if neither.
 LoopsOp getNest(mlir::Operation *op);
 
 /// The tensor that a chain of reshapes is a view of.
 mlir::Value skipReshapes(mlir::Value tensor);
+
+/// Whether `op` is a branch, a loop or a call outside any body. Its operands,
+/// results and block arguments list each tensor's run-time sizes right after
+/// it.
+bool isControlFlow(mlir::Operation *op);
+
+/// The run-time sizes that follow a result or a block argument of control flow,
+/// or an argument of a called function. Empty for any other tensor.
+mlir::ValueRange getCarriedSizes(mlir::Value tensor);
+
+/// The unit attribute that tells a kernel from a function that is called.
+inline constexpr llvm::StringLiteral kernelAttribute = "firn.kernel";
+bool isKernel(mlir::Operation *op);
 
 /// The update that a kernel consists of.
 UpdateOp getKernelUpdate(mlir::func::FuncOp kernel);

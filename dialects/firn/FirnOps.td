@@ -93,7 +93,7 @@ def Firn_UpdateOp : Firn_Op<"update", [
   let results = (outs AnyRankedTensor:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $destination ` ` custom<Loops>($dynamic_extents, $static_extents, $region)
+    $destination custom<Loops>($dynamic_extents, $static_extents, $region)
     attr-dict `:` type($result)
   }];
   let extraClassDeclaration = [{
@@ -126,7 +126,7 @@ def Firn_ReduceOp : Firn_Op<"reduce", [LoopsOp, RecursiveMemoryEffects, SingleBl
   let results = (outs Firn_Scalar:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $kind (`contraction` $contraction^)? ` `
+    $kind (`contraction` $contraction^)?
     custom<Loops>($dynamic_extents, $static_extents, $region) attr-dict
     `:` type($result)
   }];

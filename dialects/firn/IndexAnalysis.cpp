@@ -168,7 +168,9 @@ Shape IndexAnalysis::getShape(Value tensor) {
   }
 
   SmallVector<Value> sizes;
-  if (auto argument = dyn_cast<BlockArgument>(tensor)) {
+  if (ValueRange carried = getCarriedSizes(tensor); !carried.empty()) {
+    sizes = carried;
+  } else if (auto argument = dyn_cast<BlockArgument>(tensor)) {
     for (int64_t axis : llvm::seq(type.getRank()))
       if (type.isDynamicDim(axis))
         sizes.push_back(getArgumentSize(argument, axis));

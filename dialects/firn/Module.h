@@ -1,10 +1,11 @@
-// The layout of a module: entries are its public functions, and kernels its
-// private ones.
+// The layout of a module: entries are its public functions. The private ones
+// are kernels, or functions that entries call.
 
 #ifndef FIRN_DIALECTS_FIRN_MODULE_H
 #define FIRN_DIALECTS_FIRN_MODULE_H
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "dialects/firn/FirnOps.h"
+
 #include "mlir/IR/BuiltinOps.h"
 
 namespace firn {
@@ -19,7 +20,15 @@ inline llvm::SmallVector<mlir::func::FuncOp> getEntries(mlir::ModuleOp module) {
 
 inline llvm::SmallVector<mlir::func::FuncOp> getKernels(mlir::ModuleOp module) {
   return llvm::filter_to_vector(module.getOps<mlir::func::FuncOp>(),
-                                [](auto kernel) { return kernel.isPrivate(); });
+                                [](auto kernel) { return isKernel(kernel); });
+}
+
+/// The entries and the functions that they call.
+inline llvm::SmallVector<mlir::func::FuncOp>
+getFunctions(mlir::ModuleOp module) {
+  return llvm::filter_to_vector(
+      module.getOps<mlir::func::FuncOp>(),
+      [](auto function) { return !isKernel(function); });
 }
 
 } // namespace firn

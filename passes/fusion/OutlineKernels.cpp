@@ -75,6 +75,7 @@ static OwningOpRef<func::FuncOp> makeKernel(UpdateOp update,
       builder, "kernel",
       builder.getFunctionType(operands.getTypes(), update.getType()));
   kernel.setPrivate();
+  kernel->setAttr(kernelAttribute, builder.getUnitAttr());
   builder.setInsertionPointToStart(kernel.addEntryBlock());
   IRMapping mapping;
   mapping.map(operands.drop_front(), kernel.getArguments().drop_front());
@@ -134,11 +135,10 @@ private:
 struct OutlineKernels : firn::impl::OutlineKernelsBase<OutlineKernels> {
   void runOnOperation() override {
     Outliner outliner(getOperation());
-    for (func::FuncOp entry : getEntries(getOperation())) {
-      for (UpdateOp update :
-           llvm::make_early_inc_range(entry.getOps<UpdateOp>()))
+    for (func::FuncOp function : getFunctions(getOperation())) {
+      for (UpdateOp update : getOpsOutsideBodies<UpdateOp>(function))
         outliner.outline(update);
-      eraseDeadCode(entry.front());
+      eraseDeadCode(function.front());
     }
   }
 };

@@ -1,6 +1,6 @@
 // RUN: firn-opt %s --plan-memory | FileCheck %s
 
-func.func private @fixed(%out: tensor<64xf32>, %in: tensor<64xf32>) -> tensor<64xf32> {
+func.func private @fixed(%out: tensor<64xf32>, %in: tensor<64xf32>) -> tensor<64xf32> attributes {firn.kernel} {
   %0 = firn.update %out (%i < 64) {
     %v = firn.load %in[%i] : tensor<64xf32>
     firn.store %v [%i] : f32
@@ -8,7 +8,7 @@ func.func private @fixed(%out: tensor<64xf32>, %in: tensor<64xf32>) -> tensor<64
   return %0 : tensor<64xf32>
 }
 
-func.func private @varying(%out: tensor<?xf32>, %in: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+func.func private @varying(%out: tensor<?xf32>, %in: tensor<?xf32>, %n: index) -> tensor<?xf32> attributes {firn.kernel} {
   %0 = firn.update %out (%i < %n) {
     %v = firn.load %in[%i] : tensor<?xf32>
     firn.store %v [%i] : f32
