@@ -1,1 +1,11 @@
-firn_library(FirnTFDialect DType.cpp NodeLocation.cpp Schema.cpp TFDialect.cpp)
+firn_tablegen(FirnTFOpsIncGen ControlFlowOps.td
+  ControlFlowOps.h.inc -gen-op-decls
+  ControlFlowOps.cpp.inc -gen-op-defs)
+
+firn_library(FirnTFDialect
+  ControlFlowOps.cpp
+  DType.cpp
+  NodeLocation.cpp
+  Schema.cpp
+  TFDialect.cpp
+  DEPENDS FirnTFOpsIncGen)

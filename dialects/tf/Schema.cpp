@@ -141,6 +141,20 @@ Type Schema::getInputType(DictionaryAttr attributes, size_t index) const {
               : parseDTypeName(attributes.getContext(), argument->defaultType);
 }
 
+std::optional<unsigned> Schema::findOutput(DictionaryAttr attributes,
+                                           StringRef argument,
+                                           unsigned index) const {
+  if (outputs.size() == 1)
+    return index;
+  auto slots = llvm::expectedToOptional(expand(outputs, attributes));
+  if (!slots)
+    return std::nullopt;
+  for (auto [number, slot] : llvm::enumerate(*slots))
+    if (slot.argument->name == argument && index-- == 0)
+      return number;
+  return std::nullopt;
+}
+
 bool Schema::mentions(StringRef attribute) const {
   return llvm::any_of(llvm::concat<const Argument>(inputs, outputs),
                       [&](const Argument &argument) {

@@ -38,6 +38,11 @@ public:
   /// The dtype that the attributes ask of an input; null if they do not say.
   mlir::Type getInputType(mlir::DictionaryAttr attributes, size_t index) const;
 
+  /// The number of the output that a function body calls `argument:index`.
+  std::optional<unsigned> findOutput(mlir::DictionaryAttr attributes,
+                                     llvm::StringRef argument,
+                                     unsigned index) const;
+
   /// Whether the signature accounts for this attribute.
   bool mentions(llvm::StringRef attribute) const;
 

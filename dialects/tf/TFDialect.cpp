@@ -21,6 +21,7 @@ TFDialect::TFDialect(MLIRContext *context)
     : ExtensibleDialect(getDialectNamespace(), context,
                         TypeID::get<TFDialect>()) {
   addTypes<StringType, ResourceType, VariantType>();
+  addControlFlowOps();
 }
 
 static SmallVector<Type> getDTypes(TypeRange tensors) {

@@ -11,8 +11,8 @@
 
 namespace firn::tf {
 
-/// Starts without ops. Whoever can lower an op adds it, so the ops of this
-/// dialect are exactly the supported ones.
+/// Starts with only the ops of ControlFlowOps.td. Whoever can lower another op
+/// adds it, so the ops of this dialect are exactly the supported ones.
 class TFDialect : public mlir::ExtensibleDialect {
 public:
   explicit TFDialect(mlir::MLIRContext *context);
@@ -30,6 +30,8 @@ public:
                  mlir::DialectAsmPrinter &printer) const override;
 
 private:
+  void addControlFlowOps();
+
   llvm::BumpPtrAllocator signatures;
   llvm::StringMap<Schema> schemas;
 };

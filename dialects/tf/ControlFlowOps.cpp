@@ -1,0 +1,65 @@
+// Registers and verifies the ops that hold regions or name functions.
+
+#include "dialects/tf/ControlFlowOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Builders.h"
+
+using namespace mlir;
+
+#define GET_OP_CLASSES
+#include "dialects/tf/ControlFlowOps.cpp.inc"
+
+namespace firn::tf {
+
+void TFDialect::addControlFlowOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/tf/ControlFlowOps.cpp.inc"
+      >();
+}
+
+static LogicalResult verifyYieldsResults(Region &region) {
+  Operation *op = region.getParentOp();
+  auto yield = dyn_cast<YieldOp>(region.front().back());
+  if (!yield || yield.getOperandTypes() != op->getResultTypes())
+    return op->emitOpError("region ")
+           << region.getRegionNumber() << " must yield the op's result types";
+  return success();
+}
+
+LogicalResult IfOp::verifyRegions() {
+  return success(succeeded(verifyYieldsResults(getThenRegion())) &&
+                 succeeded(verifyYieldsResults(getElseRegion())));
+}
+
+LogicalResult CaseOp::verifyRegions() {
+  if (getBranches().empty())
+    return emitOpError("needs a region");
+  return success(llvm::all_of(getBranches(), [](Region &branch) {
+    return succeeded(verifyYieldsResults(branch));
+  }));
+}
+
+LogicalResult WhileOp::verifyRegions() {
+  for (Region *region : getRegions())
+    if (region->getArgumentTypes() != getResultTypes())
+      return emitOpError("regions must take the carried values");
+  auto yield = dyn_cast<YieldOp>(getCondition().front().back());
+  if (!yield || yield.getNumOperands() != 1)
+    return emitOpError("condition must yield one tensor");
+  return verifyYieldsResults(getBodyRegion());
+}
+
+LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto callee =
+      symbols.lookupNearestSymbolFrom<func::FuncOp>(*this, getCalleeAttr());
+  if (!callee)
+    return emitOpError("names no function");
+  if (getOperandTypes() != callee.getArgumentTypes() ||
+      getResultTypes() != callee.getResultTypes())
+    return emitOpError("must have the type of its callee");
+  return success();
+}
+
+} // namespace firn::tf

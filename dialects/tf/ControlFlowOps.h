@@ -1,0 +1,17 @@
+// The ops of the `tf` dialect that hold regions or name functions.
+
+#ifndef FIRN_DIALECTS_TF_CONTROLFLOWOPS_H
+#define FIRN_DIALECTS_TF_CONTROLFLOWOPS_H
+
+#include "dialects/tf/TFDialect.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#define GET_OP_CLASSES
+#include "dialects/tf/ControlFlowOps.h.inc"
+
+#endif
