@@ -2,16 +2,21 @@
 
 include "mlir/Pass/PassBase.td"
 
-def InferTFTypes : Pass<"infer-tf-types", "mlir::func::FuncOp"> {
-  let summary = "Give each TensorFlow op's results the types that its rule infers";
-  let dependentDialects = ["FirnDialect"];
-}
-
 def LowerTF : Pass<"lower-tf", "mlir::func::FuncOp"> {
   let summary = "Write each TensorFlow op in the core dialect, and infer shapes";
   let description = [{
     Runs the rules in graph order. Shape arithmetic is evaluated on the way, so
     the result has ranked tensors whose sizes are constants or `index` values.
+  }];
+  let dependentDialects = ["FirnDialect"];
+}
+
+def InferTFTypes : Pass<"infer-tf-types", "mlir::ModuleOp"> {
+  let summary = "Show the type that lowering infers for each TensorFlow op";
+  let description = [{
+    Changes nothing but the types of results, so that one can see where a size
+    was lost. Where lowering stops, its error is a warning, and the ops that it
+    has not reached keep their types. The pipeline does not run this pass.
   }];
   let dependentDialects = ["FirnDialect"];
 }

@@ -1,5 +1,7 @@
 // Runs the rule of each `tf` op, in graph order.
 
+#include "passes/lower/LowerTF.h"
+
 #include "dialects/firn/DeadCode.h"
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
@@ -63,7 +65,7 @@ static bool skipText(Operation *op) {
          checkDTypes(op->getOperandTypes(), /*allowText=*/true);
 }
 
-static void lowerNode(Operation *op) {
+static void lowerNode(Operation *op, TypeObserver observe) {
   StringRef name = op->getName().stripDialect();
   bool readsText = llvm::is_contained({"Assert", "Print", "PrintV2"}, name);
   if (skipText(op) || !checkDTypes(op->getOperandTypes(), readsText) ||
@@ -78,45 +80,52 @@ static void lowerNode(Operation *op) {
   checkResults(op, results);
   if (TensorBuilder::get().failed())
     return;
-  for (auto [old, result] : llvm::zip(op->getResults(), results))
+  for (auto [old, result] : llvm::zip(op->getResults(), results)) {
+    observe(old, result.getValue().getType());
     old.replaceAllUsesWith(result.getValue());
+  }
+}
+
+LogicalResult firn::lowerEntry(func::FuncOp entry, TypeObserver observe) {
+  Block &body = entry.front();
+  SmallVector<Operation *> nodes;
+  for (Operation &op : body)
+    if (isa<tf::TFDialect>(op.getDialect()))
+      nodes.push_back(&op);
+
+  TensorBuilder builder(body.getTerminator());
+  for (BlockArgument argument : body.getArguments()) {
+    builder.setLoc(argument.getLoc());
+    if (checkDTypes(argument.getType()) &&
+        !isa<RankedTensorType>(argument.getType()))
+      refuse("an input must be a tensor of known rank");
+  }
+  for (Operation *node : nodes) {
+    if (builder.failed())
+      break;
+    builder.moveTo(node);
+    lowerNode(node, observe);
+  }
+  for (Value result : body.getTerminator()->getOperands()) {
+    builder.setLoc(result.getLoc());
+    checkDTypes(result.getType());
+  }
+  if (builder.failed())
+    return failure();
+
+  for (Operation *node : llvm::reverse(nodes))
+    node->erase();
+  eraseDeadCode(body);
+  entry.setType(builder.getFunctionType(
+      body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+  return success();
 }
 
 namespace {
 struct LowerTF : firn::impl::LowerTFBase<LowerTF> {
   void runOnOperation() override {
-    func::FuncOp entry = getOperation();
-    Block &body = entry.front();
-    SmallVector<Operation *> nodes;
-    for (Operation &op : body)
-      if (isa<tf::TFDialect>(op.getDialect()))
-        nodes.push_back(&op);
-
-    TensorBuilder builder(body.getTerminator());
-    for (BlockArgument argument : body.getArguments()) {
-      builder.setLoc(argument.getLoc());
-      if (checkDTypes(argument.getType()) &&
-          !isa<RankedTensorType>(argument.getType()))
-        refuse("an input must be a tensor of known rank");
-    }
-    for (Operation *node : nodes) {
-      if (builder.failed())
-        break;
-      builder.moveTo(node);
-      lowerNode(node);
-    }
-    for (Value result : body.getTerminator()->getOperands()) {
-      builder.setLoc(result.getLoc());
-      checkDTypes(result.getType());
-    }
-    if (builder.failed())
-      return signalPassFailure();
-
-    for (Operation *node : llvm::reverse(nodes))
-      node->erase();
-    eraseDeadCode(body);
-    entry.setType(builder.getFunctionType(
-        body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+    if (failed(lowerEntry(getOperation(), [](OpResult, Type) {})))
+      signalPassFailure();
   }
 };
 } // namespace
