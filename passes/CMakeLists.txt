@@ -12,7 +12,14 @@ firn_library(FirnPasses
   fusion/Fuse.cpp
   fusion/NormalizeLoops.cpp
   fusion/OutlineKernels.cpp
+  fusion/Overwrites.cpp
+  loops/DropUnusedResults.cpp
+  loops/HoistInvariants.cpp
+  loops/LiftContractions.cpp
+  loops/Stepwise.cpp
   memory/Arena.cpp
+  memory/Buffers.cpp
+  memory/Liveness.cpp
   memory/PlanMemory.cpp
   simplify/FoldPadding.cpp
   simplify/FoldScales.cpp

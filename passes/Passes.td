@@ -33,6 +33,27 @@ def FoldScales : Pass<"fold-scales", "mlir::func::FuncOp"> {
   }];
 }
 
+def DropUnusedResults : Pass<"drop-unused-results", "mlir::func::FuncOp"> {
+  let summary = "Remove what branches yield and loops carry for no one";
+}
+
+def HoistInvariants : Pass<"hoist-invariants", "mlir::func::FuncOp"> {
+  let summary = "Compute before a loop what is the same in every iteration";
+  let description = [{
+    If the loop may not run at all, it and the hoisted ops go into a branch on
+    its condition.
+  }];
+}
+
+def LiftContractions : Pass<"lift-contractions", "mlir::func::FuncOp"> {
+  let summary = "Multiply the slices of many iterations by their weights at once";
+  let description = [{
+    In a counted loop, `x[t] * w` becomes row `t` of `x * w`, and
+    `concat(x[t], h) * w` that plus `h` times the remaining rows of `w`.
+  }];
+  let dependentDialects = ["FirnDialect"];
+}
+
 def ExpandOps : Pass<"expand-ops", "mlir::func::FuncOp"> {
   let summary = "Write contractions, convolutions and padding as loops";
 }

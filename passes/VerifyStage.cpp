@@ -28,7 +28,9 @@ static bool isBodyOp(Operation *op) {
 }
 
 static bool isBranchOrLoop(Operation *op) {
-  return isa<scf::IfOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp>(op);
+  if (auto condition = dyn_cast<scf::ConditionOp>(op))
+    return llvm::equal(condition.getArgs(), op->getBlock()->getArguments());
+  return isa<scf::IfOp, scf::WhileOp, scf::YieldOp>(op);
 }
 
 /// Whether each tensor is directly followed by its run-time sizes.

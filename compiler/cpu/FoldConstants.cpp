@@ -45,8 +45,8 @@ static SmallVector<LaunchOp> findFoldable(ModuleOp module) {
             isa_and_present<ConstantOp, arith::ConstantOp, tensor::EmptyOp>(
                 value.getDefiningOp()));
   };
-  for (func::FuncOp entry : getEntries(module))
-    for (LaunchOp launch : entry.getOps<LaunchOp>()) {
+  for (func::FuncOp function : getFunctions(module))
+    for (LaunchOp launch : getOpsOutsideBodies<LaunchOp>(function)) {
       if (launch.getChecked() || !launch.getType().hasStaticShape() ||
           !llvm::all_of(launch.getOperands(), isKnown))
         continue;

@@ -1,5 +1,6 @@
 // Turns each entry of a plan into a function that the runtime calls, and each
-// kernel into the functions that it launches.
+// kernel into the functions that it launches. Branches and loops become blocks,
+// so that a failure can leave from any depth.
 
 #include "compiler/cpu/Arithmetic.h"
 #include "compiler/cpu/KernelEmitter.h"
@@ -29,15 +30,22 @@ using namespace firn::cpu;
 static constexpr size_t maxOptimizedOps = 2000;
 
 namespace {
-/// Generates a `firn_rt_entry`.
+/// Generates a `firn_rt_entry`, or a function that entries call.
 class EntryEmitter {
 public:
-  EntryEmitter(CodeBuilder &builder, WeightsLayout &weights,
-               plan::EntryOp entry)
-      : builder(builder), weights(weights), entry(entry) {}
-  void run(StringRef name);
+  EntryEmitter(CodeBuilder &builder, WeightsLayout &weights)
+      : builder(builder), weights(weights) {}
+  void run(plan::EntryOp op, StringRef name);
+  void run(plan::FunctionOp op);
 
 private:
+  LLVM::LLVMFuncOp start(StringRef name, ArrayRef<Type> parameters,
+                         Operation *source);
+  Block *addBlock(ValueRange arguments);
+  void emit(Block &block);
+  void emitIf(scf::IfOp op);
+  void emitWhile(scf::WhileOp op);
+  void emitInvoke(plan::InvokeOp op);
   void emit(Operation *op);
   Value emitPlace(Operation *op);
   Value emitAlloc(plan::AllocOp op);
@@ -170,8 +178,78 @@ Value EntryEmitter::emitPlace(Operation *op) {
       });
 }
 
+/// A block whose arguments stand for these values of the plan.
+Block *EntryEmitter::addBlock(ValueRange arguments) {
+  OpBuilder::InsertionGuard guard(builder);
+  Block *block = builder.createBlock(exit);
+  for (Value value : arguments)
+    mapping.map(value, block->addArgument(builder.convertType(value.getType()),
+                                          builder.getLoc()));
+  return block;
+}
+
+void EntryEmitter::emitIf(scf::IfOp op) {
+  Block *sides[] = {addBlock({}), addBlock({})};
+  Block *after = addBlock(op.getResults());
+  cf::CondBranchOp::create(builder, mapping.lookup(op.getCondition()), sides[0],
+                           sides[1]);
+  for (auto [side, region] : llvm::zip(sides, op->getRegions())) {
+    builder.setInsertionPointToEnd(side);
+    Values results;
+    for (Block &block : region) {
+      emit(block);
+      results = lookUp(block.getTerminator()->getOperands());
+    }
+    cf::BranchOp::create(builder, after, results);
+  }
+  builder.setInsertionPointToEnd(after);
+}
+
+void EntryEmitter::emitWhile(scf::WhileOp op) {
+  Block *header = addBlock(op.getBeforeArguments());
+  Block *body = addBlock({}), *after = addBlock({});
+  mapping.map(op.getAfterArguments(), header->getArguments());
+  mapping.map(op.getResults(), header->getArguments());
+  cf::BranchOp::create(builder, header, lookUp(op.getInits()));
+  builder.setInsertionPointToEnd(header);
+  emit(*op.getBeforeBody());
+  cf::CondBranchOp::create(
+      builder, mapping.lookup(op.getConditionOp().getCondition()), body, after);
+  builder.setInsertionPointToEnd(body);
+  emit(*op.getAfterBody());
+  cf::BranchOp::create(builder, header, lookUp(op.getYieldOp().getResults()));
+  builder.setInsertionPointToEnd(after);
+}
+
+static std::string getFunctionName(StringRef symbol) {
+  return ("firn.function." + symbol).str();
+}
+
+/// A function takes the instance, its arena and slots for its results.
+void EntryEmitter::emitInvoke(plan::InvokeOp op) {
+  Value slots =
+      builder.spill(Values(op.getNumResults(), builder.getInteger(0)));
+  builder.call(getFunctionName(op.getCallee()),
+               lookUp(op.getArguments(),
+                      {instance, mapping.lookup(op.getArena()), slots}));
+  leaveIfFailed();
+  for (OpResult result : op.getResults())
+    mapping.map(result, builder.getSlot(slots, result.getResultNumber(),
+                                        builder.convertType(result.getType())));
+}
+
+/// Leaves a terminator to the caller.
+void EntryEmitter::emit(Block &block) {
+  for (Operation &op : block)
+    if (!op.hasTrait<OpTrait::IsTerminator>())
+      emit(&op);
+}
+
 void EntryEmitter::emit(Operation *op) {
   TypeSwitch<Operation *>(op)
+      .Case([&](scf::IfOp branch) { emitIf(branch); })
+      .Case([&](scf::WhileOp loop) { emitWhile(loop); })
+      .Case([&](plan::InvokeOp invoke) { emitInvoke(invoke); })
       .Case([&](plan::LaunchOp launch) {
         builder.call(getLauncherName(launch.getKernel()),
                      builder.spill(lookUp(launch.getOperands(), {instance})));
@@ -206,24 +284,47 @@ void EntryEmitter::emit(Operation *op) {
           [&](Operation *) { mapping.map(op->getResult(0), emitPlace(op)); });
 }
 
-void EntryEmitter::run(StringRef name) {
-  Type pointer = builder.getPointerType();
-  LLVM::LLVMFuncOp function =
-      builder.startFunction(name, {pointer, pointer, pointer});
-  function.setLinkage(LLVM::Linkage::External);
+LLVM::LLVMFuncOp EntryEmitter::start(StringRef name, ArrayRef<Type> parameters,
+                                     Operation *source) {
+  LLVM::LLVMFuncOp function = builder.startFunction(name, parameters);
   function.setNoInline(true);
-  function.setOptimizeNone(entry.getBody()->getOperations().size() >
+  function.setOptimizeNone(getOpsOutsideBodies(source).size() >
                            maxOptimizedOps);
   instance = function.getArgument(0);
-  inputs = function.getArgument(1);
-  outputs = function.getArgument(2);
-  arena = builder.call("firn_rt_arena", instance, pointer);
-
   exit = builder.createBlock(&function.getBody(), function.getBody().end());
   LLVM::ReturnOp::create(builder, ValueRange());
   builder.setInsertionPointToEnd(&function.front());
-  for (Operation &op : *entry.getBody())
-    emit(&op);
+  return function;
+}
+
+void EntryEmitter::run(plan::EntryOp op, StringRef name) {
+  Type pointer = builder.getPointerType();
+  LLVM::LLVMFuncOp function = start(name, {pointer, pointer, pointer}, op);
+  function.setLinkage(LLVM::Linkage::External);
+  entry = op;
+  inputs = function.getArgument(1);
+  outputs = function.getArgument(2);
+  arena = builder.call("firn_rt_arena", instance, pointer);
+  emit(*op.getBody());
+  cf::BranchOp::create(builder, exit);
+}
+
+void EntryEmitter::run(plan::FunctionOp op) {
+  Block &body = *op.getBody();
+  SmallVector<Type> parameters(3, builder.getPointerType());
+  for (Type type : body.getArgumentTypes())
+    parameters.push_back(builder.convertType(type));
+  LLVM::LLVMFuncOp function =
+      start(getFunctionName(op.getSymName()), parameters, op);
+  arena = function.getArgument(1);
+  mapping.map(body.getArguments(),
+              function.getArguments().take_back(body.getNumArguments()));
+  emit(body);
+  for (auto [number, result] :
+       llvm::enumerate(body.getTerminator()->getOperands()))
+    LLVM::StoreOp::create(builder, mapping.lookup(result),
+                          builder.addBytes(function.getArgument(2),
+                                           int64_t(number * sizeof(int64_t))));
   cf::BranchOp::create(builder, exit);
 }
 
@@ -247,9 +348,15 @@ struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
       kernel.erase();
     }
     WeightsLayout weights;
+    // The planner has put each function before those that call it.
+    for (plan::FunctionOp function :
+         llvm::to_vector(module.getOps<plan::FunctionOp>())) {
+      EntryEmitter(builder, weights).run(function);
+      function.erase();
+    }
     for (auto [number, entry] :
          llvm::enumerate(llvm::to_vector(module.getOps<plan::EntryOp>()))) {
-      EntryEmitter(builder, weights, entry).run(getEntrySymbol(number));
+      EntryEmitter(builder, weights).run(entry, getEntrySymbol(number));
       entry.erase();
     }
     weights.attachTo(module);

@@ -82,10 +82,15 @@ struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
       return signalPassFailure();
     Block &body = getOperation().front();
     DenseSet<Value> constants = findConstants(body);
-    auto isConstant = [&](Value tensor) { return constants.contains(tensor); };
-    for (UpdateOp update : body.getOps<UpdateOp>()) {
-      if (isConstant(update) || !holds<ReduceOp>(update))
+    for (UpdateOp update : getOpsOutsideBodies<UpdateOp>(getOperation())) {
+      if (constants.contains(update) || !holds<ReduceOp>(update))
         continue;
+      // The packing of what a loop captures is hoisted, and so is as cheap.
+      auto isConstant = [&](Value tensor) {
+        return constants.contains(tensor) ||
+               (isa<scf::WhileOp>(update->getParentOp()) &&
+                tensor.getParentBlock() != update->getBlock());
+      };
       KernelAnalysis kernel(update);
       if (std::optional<Packing> packing =
               choosePacking(kernel, *target, isConstant))

@@ -21,10 +21,14 @@ void firn::buildTFToFirn(OpPassManager &passes) {
 void firn::buildFirnToKernels(OpPassManager &passes,
                               const TargetOptions &target) {
   OpPassManager &entry = passes.nest<func::FuncOp>();
+  entry.addPass(createDropUnusedResults());
+  entry.addPass(createHoistInvariants());
+  entry.addPass(createLiftContractions());
   entry.addPass(createExpandOps());
   entry.addPass(createFuse());
   entry.addPass(createNormalizeLoops());
   entry.addPass(cpu::createPackWeights({target.triple, target.cpu}));
+  entry.addPass(createHoistInvariants());
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());
   passes.addPass(cpu::createFoldConstants());

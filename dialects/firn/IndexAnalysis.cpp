@@ -79,9 +79,82 @@ std::optional<bool> firn::decide(arith::CmpIPredicate predicate,
   }
 }
 
+/// Whether control flow lists `value` as a size of a tensor before it.
+static bool isCarriedSize(Value value) {
+  ValueRange before;
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    before =
+        argument.getOwner()->getArguments().take_front(argument.getArgNumber());
+  else
+    before = value.getDefiningOp()->getResults().take_front(
+        cast<OpResult>(value).getResultNumber());
+  for (Value other : llvm::reverse(before))
+    if (!other.getType().isIndex())
+      return isa<RankedTensorType>(other.getType()) &&
+             llvm::is_contained(getCarriedSizes(other), value);
+  return false;
+}
+
+/// For an index that a loop carries: its initial value if it never changes, or
+/// an earlier one that always equals it. Null if neither, or still being built.
+static Value findEqual(scf::WhileOp loop, ValueRange carried, unsigned number) {
+  if (loop.getAfter().empty() || !loop.getAfterBody()->mightHaveTerminator())
+    return nullptr;
+  ValueRange inits = loop.getInits(), next = loop.getYieldOp().getResults();
+  if (number >= next.size())
+    return nullptr;
+  if (next[number] == inits[number] ||
+      next[number] == loop.getAfterArguments()[number])
+    return inits[number];
+  for (unsigned other : llvm::seq(number))
+    if (inits[other] == inits[number] && next[other] == next[number])
+      return carried[other];
+  return nullptr;
+}
+
+/// What a result of a branch, or a value that a loop carries, is always equal
+/// to.
+static std::optional<Index> resolveCarried(Value value,
+                                           IndexAnalysis &indices) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *op =
+      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
+  if (!op || !isControlFlow(op) || isa<func::CallOp>(op))
+    return std::nullopt;
+  unsigned number = argument ? argument.getArgNumber()
+                             : cast<OpResult>(value).getResultNumber();
+  if (auto loop = dyn_cast<scf::WhileOp>(op)) {
+    Value equal =
+        findEqual(loop,
+                  argument ? ValueRange(argument.getOwner()->getArguments())
+                           : loop.getResults(),
+                  number);
+    return equal ? std::optional(indices.get(equal)) : std::nullopt;
+  }
+  auto branch = cast<scf::IfOp>(op);
+  auto getSides = [&](unsigned result) {
+    Index first = indices.get(branch.thenYield().getOperand(result));
+    return std::pair(first, indices.get(branch.elseYield().getOperand(result)));
+  };
+  std::pair sides = getSides(number);
+  if (sides.first == sides.second)
+    return sides.first;
+  for (OpResult other : op->getResults().take_front(number))
+    if (other.getType().isIndex() && getSides(other.getResultNumber()) == sides)
+      return indices.get(other);
+  return std::nullopt;
+}
+
 Index IndexAnalysis::read(Value value) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return *constant;
+  if (depth <= maxDepth) {
+    llvm::SaveAndRestore deeper(depth, depth + 1);
+    if (std::optional<Index> equal = resolveCarried(value, *this))
+      return *equal;
+  }
+  if (isCarriedSize(value))
+    return Index(addSymbol(value, {.min = 0}));
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     if (auto loops = dyn_cast<LoopsOp>(argument.getOwner()->getParentOp()))
       return Index(addLoop(value, getExtents(loops)[argument.getArgNumber()]));

@@ -37,7 +37,10 @@ LogicalResult EntryOp::verify() {
 
 LogicalResult ArenaOp::verify() {
   auto entry = (*this)->getParentOfType<EntryOp>();
-  if (!entry || getOffset() + getBytes() > entry.getArena())
+  auto function = (*this)->getParentOfType<FunctionOp>();
+  if ((!entry && !function) ||
+      getOffset() + getBytes() >
+          (entry ? entry.getArena() : function.getArena()))
     return emitOpError("must lie inside its entry's arena");
   if (getOffset() % bufferAlignment)
     return emitOpError("must be aligned to ") << bufferAlignment << " bytes";
@@ -55,5 +58,17 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
       !llvm::all_of_zip(kernel.getArgumentTypes(), getOperandTypes(), fits))
     return emitOpError(
         "must name a kernel, and have the operands that it takes");
+  return success();
+}
+
+LogicalResult InvokeOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto callee =
+      symbols.lookupNearestSymbolFrom<FunctionOp>(*this, getCalleeAttr());
+  Block *body = callee ? callee.getBody() : nullptr;
+  if (!body ||
+      !llvm::equal(body->getArgumentTypes(), getArguments().getTypes()) ||
+      !llvm::equal(body->getTerminator()->getOperandTypes(), getResultTypes()))
+    return emitOpError(
+        "must name a function, and have its arguments and results");
   return success();
 }

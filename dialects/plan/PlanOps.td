@@ -28,8 +28,9 @@ def Plan_EntryOp : Plan_Op<"entry", [
     Symbol, IsolatedFromAbove, NoRegionArguments, NoTerminator, SingleBlock]> {
   let summary = "One function of the compiled model";
   let description = [{
-    The body runs in order. Besides this dialect it holds scalar arithmetic and
-    `firn.check`. It ends early when a check, a kernel or an allocation fails.
+    The body runs in order. Besides this dialect it holds scalar arithmetic,
+    `firn.check`, `scf.if` and `scf.while`. It ends early, from any depth, when a
+    check, a kernel or an allocation fails.
     `arena` is the number of bytes of the instance's arena that it uses.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$signature,
@@ -41,6 +42,24 @@ def Plan_EntryOp : Plan_Op<"entry", [
     `:` $signature attr-dict-with-keyword $region
   }];
   let hasVerifier = 1;
+}
+
+def Plan_FunctionOp : Plan_Op<"function", [Symbol, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Code that entries and other functions share";
+  let description = [{
+    The body is like an entry's. Its arena is a slice of its caller's. It takes a
+    buffer for each tensor, then one for each result of static size that does not
+    replace an argument. It returns scalars and buffers from the pool.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, Plan_Count:$arena);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$sym_name `arena` $arena attr-dict-with-keyword $region";
+}
+
+def Plan_ReturnOp : Plan_Op<"return", [Pure, Terminator, HasParent<"FunctionOp">]> {
+  let summary = "Ends a function";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
 //===----------------------------------------------------------------------===//
@@ -76,7 +95,7 @@ def Plan_ConstantOp : Plan_Op<"constant", [Pure]> {
 }
 
 def Plan_ArenaOp : Plan_Op<"arena", [Pure]> {
-  let summary = "A slice of the instance's arena";
+  let summary = "A slice of the arena of the entry or function";
   let arguments = (ins Plan_Count:$offset, Plan_Count:$bytes);
   let results = (outs Plan_Buffer:$result);
   let assemblyFormat = "`at` $offset `bytes` $bytes attr-dict";
@@ -117,6 +136,17 @@ def Plan_LaunchOp : Plan_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
   let assemblyFormat = [{
     (`checked` $checked^)? $kernel `(` ($arguments^ `:` type($arguments))? `)`
     `into` $destination attr-dict
+  }];
+}
+
+def Plan_InvokeOp : Plan_Op<"invoke", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a `plan.function`, with `arena` as its arena";
+  let arguments = (ins FlatSymbolRefAttr:$callee, Plan_Buffer:$arena,
+                       Variadic<AnyType>:$arguments);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = [{
+    $callee `(` ($arguments^ `:` type($arguments))? `)` `in` $arena attr-dict
+    (`:` type($results)^)?
   }];
 }
 

@@ -83,15 +83,16 @@ static Tensor expand(PadOp op) {
 namespace {
 struct ExpandOps : firn::impl::ExpandOpsBase<ExpandOps> {
   void runOnOperation() override {
-    Block &body = getOperation().front();
-    TensorBuilder builder(body.getTerminator());
-    for (Operation &op : body)
-      TypeSwitch<Operation *>(&op).Case<ContractOp, ConvOp, PadOp>(
+    std::optional<TensorBuilder> builder;
+    for (Operation *op : getOpsOutsideBodies(getOperation()))
+      TypeSwitch<Operation *>(op).Case<ContractOp, ConvOp, PadOp>(
           [&](auto named) {
-            builder.moveTo(named);
+            if (!builder || builder->getBlock() != op->getBlock())
+              builder.emplace(named);
+            builder->moveTo(named);
             named.replaceAllUsesWith(expand(named).getValue());
           });
-    eraseDeadCode(body);
+    eraseDeadCode(getOperation().front());
   }
 };
 } // namespace

@@ -7,6 +7,7 @@
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/IndexAnalysis.h"
 #include "passes/Passes.h"
+#include "passes/fusion/Overwrites.h"
 #include "passes/fusion/Splitting.h"
 
 namespace firn {
@@ -62,7 +63,8 @@ struct Site {
 
 class Fuser {
 public:
-  explicit Fuser(Block &body) : constants(findConstants(body)) {}
+  explicit Fuser(Block &body)
+      : constants(findConstants(body)), overwrites(body.getParentOp()) {}
   Fuser(const Fuser &) = delete;
   ~Fuser() {
     for (Operation *op : retired)
@@ -85,6 +87,7 @@ private:
 
   IndexAnalysis indices;
   DenseSet<Value> constants;
+  Overwrites overwrites;
   std::unordered_map<Operation *, Contents> contents;
   /// Erased last, since the analysis remembers their values.
   SmallVector<Operation *> retired;
@@ -225,7 +228,8 @@ bool Fuser::canFuse(MapOp producer, Operation *place, Indices at) {
   const Contents &inner = getContents(producer), &outer = getContents(consumer);
   int64_t limit =
       inner.contracts || outer.contracts ? maxOpsWithContraction : maxOps;
-  if (inner.ops + outer.ops > limit || inner.loads + outer.loads > maxLoads ||
+  if (consumer->getBlock() != producer->getBlock() ||
+      inner.ops + outer.ops > limit || inner.loads + outer.loads > maxLoads ||
       constants.contains(producer) !=
           constants.contains(consumer->getResult(0)) ||
       llvm::any_of(at, dividesALoopUnevenly))
@@ -284,6 +288,11 @@ void Fuser::fuse(MapOp producer) {
   SmallVector<Site, 2> sites;
   bool onlyLoads = findSites(producer, producer, sites);
 
+  if (llvm::any_of(sites, [&](const Site &site) {
+        return overwrites.delaysARead(producer, getNest(site.load));
+      }))
+    return;
+
   if (isFree(producer)) {
     for (const Site &site : sites)
       replace(producer, site.load, site);
@@ -312,7 +321,7 @@ struct Fuse : firn::impl::FuseBase<Fuse> {
     Block &body = getOperation().front();
     {
       Fuser fuser(body);
-      SmallVector<MapOp> maps(body.getOps<MapOp>());
+      SmallVector<MapOp> maps = getOpsOutsideBodies<MapOp>(getOperation());
       for (MapOp producer : llvm::reverse(maps))
         fuser.fuse(producer);
     }

@@ -257,7 +257,7 @@ namespace {
 struct NormalizeLoops : firn::impl::NormalizeLoopsBase<NormalizeLoops> {
   void runOnOperation() override {
     Block &body = getOperation().front();
-    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(body))) {
+    for (Operation *op : getOpsOutsideBodies(getOperation())) {
       if (auto nest = dyn_cast<LoopsOp>(op)) {
         op->getResult(0).replaceAllUsesWith(Normalizer(nest).build());
         op->erase();

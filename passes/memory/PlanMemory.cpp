@@ -1,6 +1,5 @@
-// Turns each entry into a plan. A first walk decides which tensors share a
-// buffer and how long it lives; a second places the buffers and writes the
-// plan.
+// Turns each entry and function into a plan: places the buffers that Buffers.h
+// has assigned, and writes the ops that work on them.
 
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/IndexAnalysis.h"
@@ -8,7 +7,10 @@
 #include "dialects/plan/PlanOps.h"
 #include "passes/Passes.h"
 #include "passes/memory/Arena.h"
+#include "passes/memory/Buffers.h"
 
+#include "mlir/Analysis/CallGraph.h"
+#include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace firn {
@@ -20,123 +22,59 @@ using namespace mlir;
 using namespace firn;
 
 namespace {
-
-/// Memory that the entry writes: one tensor, then each in-place update of it.
-struct Buffer {
-  /// Gives the size.
-  Value tensor;
-  Operation *lastUser = nullptr;
-  /// Set if it is the caller's buffer for this output.
-  std::optional<unsigned> output;
-  /// Set once it is placed.
-  Value place;
-};
-
 class Planner {
 public:
-  explicit Planner(func::FuncOp entry)
-      : entry(entry), builder(entry.getLoc(), entry) {}
-  void run();
+  Planner(func::FuncOp function, const Conventions &conventions,
+          Operation *before)
+      : function(function), conventions(conventions),
+        builder(function.getLoc(), before), buffers(function, conventions) {}
+  Convention run();
 
 private:
-  void assignBuffers();
-  Buffer *addBuffer(Value tensor) { return &buffers.emplace_back(tensor); }
-  bool canOverwrite(Operation *op, Value destination);
-
-  void plan(Operation &op);
-  void planResults(func::ReturnOp op);
-  Value place(Buffer &buffer);
-  void release(Buffer &buffer);
-  Value prepare(Value destination, Value result);
+  Value place(Buffer *buffer);
+  void release(Buffers::Point point);
+  Value prepare(OpOperand &use);
   Value lookUp(Value value);
   SmallVector<Value> lookUp(ValueRange values);
   SmallVector<Value> emitDynamicSizes(Value tensor);
-  void copy(Value tensor, Value target);
+  Type getPlanType(Value value) {
+    return isa<TensorType>(value.getType())
+               ? builder.getType<plan::BufferType>()
+               : value.getType();
+  }
+  void define(Value value, Value planned);
+  void defineResults(Operation *op, Operation *planned);
 
-  func::FuncOp entry;
+  void plan(Block &block);
+  void plan(Operation &op);
+  void planIf(scf::IfOp op);
+  void planWhile(scf::WhileOp op);
+  void planCall(func::CallOp op);
+  SmallVector<Value> planTerminator(Operation *op);
+  void planEntry();
+  void planFunction();
+
+  func::FuncOp function;
+  const Conventions &conventions;
   ImplicitLocOpBuilder builder;
+  Buffers buffers;
   IndexAnalysis indices;
   Arena arena;
-  std::deque<Buffer> buffers;
-  /// By tensor, past reshapes. Inputs and constants have no buffer.
-  DenseMap<Value, Buffer *> bufferOf;
-  DenseMap<Value, Operation *> lastUser;
+  DenseMap<Buffer *, Value> places;
+  /// The slice that a buffer holds, which its place stops being in a swap.
+  DenseMap<Buffer *, plan::ArenaOp> slices;
   IRMapping mapping;
 };
-
 } // namespace
 
-static SmallVector<Value> getDestinations(Operation *op) {
-  if (auto call = dyn_cast<CallOp>(op))
-    return call.getDestinations();
-  if (auto launch = dyn_cast<LaunchOp>(op))
-    return {launch.getDestination()};
-  return {};
-}
-
-static RankedTensorType getTensorType(Value tensor) {
-  return cast<RankedTensorType>(tensor.getType());
-}
-
-/// The bytes of a tensor, leaving out its run-time sizes.
-static int64_t getStaticBytes(Value tensor) {
-  int64_t bytes = getElementBytes(tensor.getType());
-  for (int64_t size : getTensorType(tensor).getShape())
-    bytes *= ShapedType::isDynamic(size) ? 1 : size;
-  return bytes;
-}
-
 //===----------------------------------------------------------------------===//
-// Buffers and lifetimes
-//===----------------------------------------------------------------------===//
-
-bool Planner::canOverwrite(Operation *op, Value destination) {
-  Value tensor = skipReshapes(destination);
-  return bufferOf.contains(tensor) && lastUser[tensor] == op &&
-         llvm::count(llvm::map_range(op->getOperands(), skipReshapes),
-                     tensor) == 1;
-}
-
-void Planner::assignBuffers() {
-  for (Operation &op : entry.front())
-    if (!isa<ReshapeOp, tensor::DimOp>(op))
-      for (Value operand : op.getOperands())
-        lastUser[skipReshapes(operand)] = &op;
-
-  for (Operation &op : entry.front()) {
-    if (auto elements = dyn_cast<tensor::FromElementsOp>(op))
-      bufferOf[elements] = addBuffer(elements);
-    for (auto [destination, result] :
-         llvm::zip(getDestinations(&op), op.getResults())) {
-      Buffer *buffer = canOverwrite(&op, destination)
-                           ? bufferOf[skipReshapes(destination)]
-                           : addBuffer(result);
-      bufferOf[result] = buffer;
-    }
-    for (Value result : op.getResults())
-      if (Buffer *buffer = bufferOf.lookup(result))
-        buffer->lastUser = lastUser.lookup_or(result, &op);
-  }
-
-  // The caller's buffer has room only for a size that needs no check.
-  for (auto [number, result] :
-       llvm::enumerate(entry.front().getTerminator()->getOperands())) {
-    Buffer *buffer = bufferOf.lookup(skipReshapes(result));
-    if (buffer && !buffer->output && getTensorType(result).hasStaticShape() &&
-        getTensorType(buffer->tensor).hasStaticShape() &&
-        getStaticBytes(result) == getStaticBytes(buffer->tensor))
-      buffer->output = number;
-  }
-}
-
-//===----------------------------------------------------------------------===//
-// The plan
+// Places
 //===----------------------------------------------------------------------===//
 
 SmallVector<Value> Planner::emitDynamicSizes(Value tensor) {
   SmallVector<Value> sizes;
   for (auto [axis, size] : llvm::enumerate(indices.getShape(tensor)))
-    if (getTensorType(tensor).isDynamicDim(axis))
+    if (cast<ShapedType>(tensor.getType()).isDynamicDim(axis))
       sizes.push_back(emitIndex(
           builder, size, builder.getIndexType(), [&](const Atom &atom) {
             return atom.value ? mapping.lookup(atom.value) : Value();
@@ -144,35 +82,35 @@ SmallVector<Value> Planner::emitDynamicSizes(Value tensor) {
   return sizes;
 }
 
-Value Planner::place(Buffer &buffer) {
-  int64_t bytes = getStaticBytes(buffer.tensor);
-  if (buffer.place)
-    return buffer.place;
-  if (buffer.output)
-    return buffer.place = plan::OutputOp::create(builder, *buffer.output);
-  if (getTensorType(buffer.tensor).hasStaticShape())
-    return buffer.place =
-               plan::ArenaOp::create(builder, arena.allocate(bytes), bytes);
-  return buffer.place = plan::AllocOp::create(builder, bytes,
-                                              emitDynamicSizes(buffer.tensor));
+Value Planner::place(Buffer *buffer) {
+  while (buffer->host)
+    buffer = buffer->host;
+  Value &place = places[buffer];
+  int64_t bytes = getStaticBytes(buffer->tensor);
+  if (place)
+    return place;
+  if (buffer->output)
+    return place = plan::OutputOp::create(builder, *buffer->output);
+  if (buffer->isPooled())
+    return place = plan::AllocOp::create(builder, bytes,
+                                         emitDynamicSizes(buffer->tensor));
+  return place = slices[buffer] =
+             plan::ArenaOp::create(builder, arena.allocate(bytes), bytes);
 }
 
-void Planner::release(Buffer &buffer) {
-  if (auto slice = buffer.place.getDefiningOp<plan::ArenaOp>())
-    arena.release(int64_t(slice.getOffset()), int64_t(slice.getBytes()));
-  else if (!buffer.output)
-    plan::FreeOp::create(builder, buffer.place);
-  buffer.lastUser = nullptr;
+void Planner::release(Buffers::Point point) {
+  for (Buffer *buffer : buffers.getReleased(point)) {
+    if (buffer->isPooled())
+      plan::FreeOp::create(builder, place(buffer));
+    for (Buffer *holder : {buffer, buffer->twin})
+      if (plan::ArenaOp slice = slices.lookup(holder))
+        arena.release(int64_t(slice.getOffset()), int64_t(slice.getBytes()));
+  }
 }
 
 Value Planner::lookUp(Value value) {
-  value = skipReshapes(value);
-  if (Buffer *buffer = bufferOf.lookup(value))
-    return buffer->place;
-  // A tensor that nothing has written is read only if it has no elements.
-  if (value.getDefiningOp<tensor::EmptyOp>() && !mapping.contains(value))
-    mapping.map(value, place(*addBuffer(value)));
-  return mapping.lookup(value);
+  Buffer *buffer = buffers.get(value);
+  return buffer ? place(buffer) : mapping.lookup(skipReshapes(value));
 }
 
 SmallVector<Value> Planner::lookUp(ValueRange values) {
@@ -180,76 +118,201 @@ SmallVector<Value> Planner::lookUp(ValueRange values) {
                              [&](Value value) { return lookUp(value); });
 }
 
-void Planner::copy(Value tensor, Value target) {
+void Planner::define(Value value, Value planned) {
+  if (Buffer *buffer = buffers.get(value))
+    places[buffer] = planned;
+  else
+    mapping.map(value, planned);
+}
+
+/// Brings an operand to where its user needs it, if it is not there.
+Value Planner::prepare(OpOperand &use) {
+  Value tensor = use.get();
+  Buffer *buffer = buffers.getTarget(use);
+  if (!buffer)
+    return lookUp(tensor);
+  Value target = place(buffer);
   if (skipReshapes(tensor).getDefiningOp<tensor::EmptyOp>() ||
       lookUp(tensor) == target)
-    return;
+    return target;
   Value bytes = arith::ConstantIndexOp::create(builder, getStaticBytes(tensor));
   for (Value size : emitDynamicSizes(tensor))
     bytes = arith::MulIOp::create(builder, bytes, size);
   plan::CopyOp::create(builder, lookUp(tensor), target, bytes);
-}
-
-/// The buffer of `result`, holding what `destination` does.
-Value Planner::prepare(Value destination, Value result) {
-  Value target = place(*bufferOf[result]);
-  copy(destination, target);
   return target;
 }
 
-void Planner::planResults(func::ReturnOp op) {
-  for (auto [number, result] : llvm::enumerate(op.getOperands())) {
-    Buffer *buffer = bufferOf.lookup(skipReshapes(result));
-    if (getTensorType(result).hasStaticShape()) {
-      if (!buffer || buffer->output != number)
-        copy(result, plan::OutputOp::create(builder, number));
-      continue;
-    }
-    // The result must outlive the caller's own buffers.
-    Value target =
-        place(buffer && !buffer->output ? *buffer : *addBuffer(result));
-    copy(result, target);
-    plan::PublishOp::create(builder, number, target, emitDynamicSizes(result));
-  }
+//===----------------------------------------------------------------------===//
+// Control flow. A tensor of static size has its place beforehand, so only
+// scalars and buffers from the pool are passed on.
+//===----------------------------------------------------------------------===//
+
+static SmallVector<Value> getPassed(ValueRange values) {
+  return llvm::filter_to_vector(values, std::not_fn(hasStaticSize));
 }
 
+void Planner::defineResults(Operation *op, Operation *planned) {
+  for (auto [result, value] :
+       llvm::zip(getPassed(op->getResults()), planned->getResults()))
+    define(result, value);
+}
+
+SmallVector<Value> Planner::planTerminator(Operation *op) {
+  SmallVector<Value> passed;
+  for (OpOperand &use : op->getOpOperands())
+    if (Value value = prepare(use); !hasStaticSize(use.get()))
+      passed.push_back(value);
+  release(op);
+  return passed;
+}
+
+void Planner::planIf(scf::IfOp op) {
+  SmallVector<Type> types;
+  for (Value result : op.getResults())
+    if (hasStaticSize(result))
+      lookUp(result);
+    else
+      types.push_back(getPlanType(result));
+  auto planned =
+      scf::IfOp::create(builder, types, lookUp(op.getCondition()),
+                        /*addThenBlock=*/true, /*addElseBlock=*/true);
+  for (auto [from, to] : llvm::zip(op->getRegions(), planned->getRegions())) {
+    builder.setInsertionPointToEnd(&to.front());
+    plan(from.front());
+    scf::YieldOp::create(builder, planTerminator(from.front().getTerminator()));
+  }
+  builder.setInsertionPointAfter(planned);
+  defineResults(op, planned);
+}
+
+void Planner::planWhile(scf::WhileOp op) {
+  // After the passed values come the two slices of each tensor that swaps.
+  SmallVector<Value> initial, pairs;
+  SmallVector<unsigned> swapping;
+  for (auto [number, use] : llvm::enumerate(op->getOpOperands())) {
+    Value value = prepare(use);
+    if (!hasStaticSize(use.get())) {
+      initial.push_back(value);
+    } else if (buffers.get(op.getAfterArguments()[number])->twin) {
+      swapping.push_back(number);
+      pairs.append({value, place(buffers.getTarget(use)->twin)});
+    } else {
+      define(op.getBeforeArguments()[number], value);
+    }
+  }
+  size_t passed = initial.size();
+  initial.append(pairs);
+  auto defineAll = [&](ValueRange values, ValueRange planned) {
+    for (auto [value, replacement] : llvm::zip(getPassed(values), planned))
+      define(value, replacement);
+    for (auto [pair, number] : llvm::enumerate(swapping))
+      define(values[number], planned[passed + 2 * pair]);
+  };
+
+  auto planned = scf::WhileOp::create(builder, ValueRange(initial).getTypes(),
+                                      initial, nullptr, nullptr);
+  builder.setInsertionPointToEnd(planned.getBeforeBody());
+  defineAll(op.getBeforeArguments(), planned.getBeforeArguments());
+  plan(*op.getBeforeBody());
+  scf::ConditionOp::create(builder, lookUp(op.getConditionOp().getCondition()),
+                           planned.getBeforeArguments());
+
+  builder.setInsertionPointToEnd(planned.getAfterBody());
+  defineAll(op.getAfterArguments(), planned.getAfterArguments());
+  SmallVector<Value> swapped;
+  for (auto [pair, number] : llvm::enumerate(swapping)) {
+    Buffer *current = buffers.get(op.getAfterArguments()[number]);
+    Value spare = planned.getAfterArguments()[passed + 2 * pair + 1];
+    places[current->twin] = spare;
+    swapped.append({spare, place(current)});
+  }
+  plan(*op.getAfterBody());
+  SmallVector<Value> next = planTerminator(op.getYieldOp());
+  next.append(swapped);
+  scf::YieldOp::create(builder, next);
+
+  builder.setInsertionPointAfter(planned);
+  defineAll(op.getResults(), planned.getResults());
+}
+
+void Planner::planCall(func::CallOp op) {
+  const Convention &callee = conventions.at(op.getCallee());
+  SmallVector<Value> arguments;
+  for (OpOperand &use : op->getOpOperands())
+    arguments.push_back(prepare(use));
+  SmallVector<Type> types;
+  for (auto [result, argument] : llvm::zip(op.getResults(), callee.replaces))
+    if (!hasStaticSize(result))
+      types.push_back(getPlanType(result));
+    else if (!argument)
+      arguments.push_back(lookUp(result));
+
+  int64_t bytes = callee.arenaBytes, offset = arena.allocate(bytes);
+  defineResults(
+      op, plan::InvokeOp::create(builder, types, op.getCallee(),
+                                 plan::ArenaOp::create(builder, offset, bytes),
+                                 arguments));
+  arena.release(offset, bytes);
+}
+
+//===----------------------------------------------------------------------===//
+// Ops and functions
+//===----------------------------------------------------------------------===//
+
 void Planner::plan(Operation &op) {
-  auto define = [&](Value value) { mapping.map(op.getResult(0), value); };
   TypeSwitch<Operation *>(&op)
-      .Case<ReshapeOp, tensor::EmptyOp>([](auto) {})
+      .Case([](ReshapeOp) {})
+      .Case([&](tensor::EmptyOp empty) {
+        if (Buffer *buffer = buffers.get(empty))
+          place(buffer);
+      })
       .Case([&](tensor::DimOp dim) {
-        define(plan::InputSizeOp::create(
-            builder, cast<BlockArgument>(dim.getSource()).getArgNumber(),
-            dim.getConstantIndex().value_or(0)));
+        define(dim,
+               plan::InputSizeOp::create(
+                   builder, cast<BlockArgument>(dim.getSource()).getArgNumber(),
+                   dim.getConstantIndex().value_or(0)));
       })
       .Case([&](ConstantOp constant) {
-        define(plan::ConstantOp::create(builder, constant.getValue()));
+        define(constant,
+               plan::ConstantOp::create(builder, constant.getValue()));
       })
       .Case([&](tensor::FromElementsOp elements) {
-        plan::WriteOp::create(builder, place(*bufferOf[elements]),
+        plan::WriteOp::create(builder, lookUp(elements.getResult()),
                               lookUp(elements.getElements()));
       })
       .Case([&](LoadOp load) {
-        define(plan::ReadOp::create(builder, load.getType(),
-                                    lookUp(load.getSource()),
-                                    lookUp(load.getIndices()[0])));
+        define(load, plan::ReadOp::create(builder, load.getType(),
+                                          lookUp(load.getSource()),
+                                          lookUp(load.getIndices()[0])));
       })
       .Case([&](LaunchOp launch) {
-        Value target = prepare(launch.getDestination(), launch);
+        Value target = prepare(launch.getDestinationMutable());
         plan::LaunchOp::create(builder, launch.getKernel(), target,
                                lookUp(launch.getArguments()),
                                launch.getChecked());
       })
       .Case([&](CallOp call) {
-        SmallVector<Value> arguments = lookUp(call.getArguments());
-        for (auto [destination, result] :
-             llvm::zip(call.getDestinations(), call.getResults()))
-          arguments.push_back(prepare(destination, result));
+        SmallVector<Value> arguments;
+        for (OpOperand &use : call->getOpOperands())
+          arguments.push_back(prepare(use));
         plan::CallOp::create(builder, call.getFunction(), call.getNode(),
                              arguments);
       })
-      .Case([&](func::ReturnOp results) { planResults(results); })
+      .Case([&](scf::IfOp branch) { planIf(branch); })
+      .Case([&](scf::WhileOp loop) { planWhile(loop); })
+      .Case([&](func::CallOp call) { planCall(call); })
       .Default([&](Operation *scalar) { builder.clone(*scalar, mapping); });
+}
+
+/// Leaves the terminator to the caller.
+void Planner::plan(Block &block) {
+  release(&block);
+  for (Operation &op : block.without_terminator()) {
+    builder.setLoc(op.getLoc());
+    plan(op);
+    release(&op);
+  }
+  builder.setLoc(block.getTerminator()->getLoc());
 }
 
 static ArrayAttr getNames(ArrayAttr attributes, size_t count,
@@ -265,41 +328,82 @@ static ArrayAttr getNames(ArrayAttr attributes, size_t count,
   return ArrayAttr::get(context, names);
 }
 
-void Planner::run() {
-  assignBuffers();
-  MLIRContext *context = entry.getContext();
-  auto result = plan::EntryOp::create(
-      builder, entry.getSymName(), entry.getFunctionType(),
-      getNames(entry.getArgAttrsAttr(), entry.getNumArguments(), context),
-      getNames(entry.getResAttrsAttr(), entry.getNumResults(), context), 0);
-  builder.createBlock(&result.getRegion());
-  for (BlockArgument input : entry.getArguments()) {
-    mapping.map(input, plan::InputOp::create(builder, input.getArgNumber()));
+void Planner::planEntry() {
+  MLIRContext *context = function.getContext();
+  auto entry = plan::EntryOp::create(
+      builder, function.getSymName(), function.getFunctionType(),
+      getNames(function.getArgAttrsAttr(), function.getNumArguments(), context),
+      getNames(function.getResAttrsAttr(), function.getNumResults(), context),
+      0);
+  builder.createBlock(&entry.getRegion());
+  for (BlockArgument input : function.getArguments()) {
+    define(input, plan::InputOp::create(builder, input.getArgNumber()));
     // Puts the ops that read its sizes in place before the walk.
     indices.getShape(input);
   }
+  plan(function.front());
+  for (OpOperand &use : function.front().getTerminator()->getOpOperands())
+    if (Value output = prepare(use); !hasStaticSize(use.get()))
+      plan::PublishOp::create(builder, use.getOperandNumber(), output,
+                              emitDynamicSizes(use.get()));
+  entry.setArena(arena.getSize());
+  eraseDeadCode(*entry.getBody());
+}
 
-  for (Operation &op : entry.front()) {
-    builder.setLoc(op.getLoc());
-    plan(op);
-    if (isa<func::ReturnOp>(op))
-      break;
-    for (Value value : llvm::concat<Value>(op.getOperands(), op.getResults()))
-      if (Buffer *buffer = bufferOf.lookup(skipReshapes(value));
-          buffer && buffer->lastUser == &op)
-        release(*buffer);
-  }
-  result.setArena(arena.getSize());
-  eraseDeadCode(*result.getBody());
+void Planner::planFunction() {
+  auto planned = plan::FunctionOp::create(builder, function.getSymName(), 0);
+  Block *body = builder.createBlock(&planned.getRegion());
+  auto addParameter = [&](Value value) {
+    return body->addArgument(getPlanType(value), value.getLoc());
+  };
+  for (BlockArgument argument : function.getArguments())
+    define(argument, addParameter(argument));
+  Operation *results = function.front().getTerminator();
+  for (OpOperand &use : results->getOpOperands())
+    if (Buffer *target = buffers.getTarget(use); target && target->output)
+      places[target] = addParameter(use.get());
+  plan(function.front());
+  plan::ReturnOp::create(builder, planTerminator(results));
+  planned.setArena(arena.getSize());
+  eraseDeadCode(*body);
+}
+
+Convention Planner::run() {
+  if (function.isPublic())
+    planEntry();
+  else
+    planFunction();
+  buffers.convention.arenaBytes = arena.getSize();
+  return buffers.convention;
 }
 
 namespace {
 struct PlanMemory : firn::impl::PlanMemoryBase<PlanMemory> {
   void runOnOperation() override {
-    for (func::FuncOp entry : getEntries(getOperation())) {
-      Planner(entry).run();
-      entry.erase();
+    SmallVector<func::FuncOp> calleesFirst;
+    const CallGraph calls(getOperation());
+    for (auto group = llvm::scc_begin(&calls); !group.isAtEnd(); ++group) {
+      if (group->front()->isExternal())
+        continue;
+      Operation *function = group->front()->getCallableRegion()->getParentOp();
+      if (group.hasCycle()) {
+        function->emitError("a recursive function cannot be planned");
+        return signalPassFailure();
+      }
+      if (!isKernel(function))
+        calleesFirst.push_back(cast<func::FuncOp>(function));
     }
+
+    Conventions conventions;
+    Operation *first = calleesFirst.empty() ? nullptr : &getOperation().front();
+    for (func::FuncOp function : calleesFirst) {
+      // Entries keep their order, and a function precedes its callers.
+      Operation *before = function.isPublic() ? function : first;
+      Convention convention = Planner(function, conventions, before).run();
+      conventions[function.getSymName()] = std::move(convention);
+    }
+    for (func::FuncOp function : calleesFirst)
+      function.erase();
   }
 };
 } // namespace

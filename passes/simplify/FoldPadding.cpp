@@ -31,9 +31,8 @@ static void foldPadding(ConvOp conv) {
 namespace {
 struct FoldPadding : firn::impl::FoldPaddingBase<FoldPadding> {
   void runOnOperation() override {
-    Block &body = getOperation().front();
-    llvm::for_each(body.getOps<ConvOp>(), foldPadding);
-    eraseDeadCode(body);
+    llvm::for_each(getOpsOutsideBodies<ConvOp>(getOperation()), foldPadding);
+    eraseDeadCode(getOperation().front());
   }
 };
 } // namespace

@@ -33,7 +33,8 @@ static std::optional<Step> matchStep(Value tensor,
   auto load =
       tensor.hasOneUse() ? dyn_cast<LoadOp>(*tensor.user_begin()) : nullptr;
   auto map = load ? dyn_cast<MapOp>(load->getParentOp()) : nullptr;
-  if (!map || map.getType() != tensor.getType() || holds<CheckOp>(map))
+  if (!map || map->getBlock() != tensor.getParentBlock() ||
+      map.getType() != tensor.getType() || holds<CheckOp>(map))
     return std::nullopt;
   Operation *arithmetic = map.getBlock().back().getOperand(0).getDefiningOp();
   if (!isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(arithmetic))
@@ -124,8 +125,9 @@ struct FoldScales : firn::impl::FoldScalesBase<FoldScales> {
   void runOnOperation() override {
     Block &body = getOperation().front();
     DenseSet<Value> constants = findConstants(body);
-    for (Operation *op : llvm::filter_to_vector(
-             llvm::make_pointer_range(body), llvm::IsaPred<ConvOp, ContractOp>))
+    for (Operation *op :
+         llvm::filter_to_vector(getOpsOutsideBodies(getOperation()),
+                                llvm::IsaPred<ConvOp, ContractOp>))
       foldScales(op, constants);
     eraseDeadCode(body);
   }

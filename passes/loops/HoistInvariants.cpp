@@ -1,0 +1,112 @@
+// Computes before a loop what is the same in every iteration. Whatever can fail
+// or costs time goes behind a test of the loop's condition, so a loop that does
+// not run still does nothing.
+
+#include "dialects/firn/Constness.h"
+#include "dialects/firn/DeadCode.h"
+#include "passes/Passes.h"
+
+#include "mlir/IR/Matchers.h"
+
+namespace firn {
+#define GEN_PASS_DEF_HOISTINVARIANTS
+#include "passes/Passes.h.inc"
+} // namespace firn
+
+using namespace mlir;
+using namespace firn;
+
+/// On a loop that is behind such a test already.
+static constexpr llvm::StringLiteral enteredAttr = "firn.entered";
+
+/// Whether running `op` once does all that running it again would. A check
+/// qualifies, and moves along with the ops that it protects.
+static bool isRepeatable(Operation *op) {
+  return !op->walk([](Operation *inner) {
+              bool isHarmless = inner->getNumRegions() > 0 ||
+                                isMemoryEffectFree(inner) ||
+                                isa<CheckOp, StoreOp, CurrentOp>(inner);
+              return isHarmless ? WalkResult::advance()
+                                : WalkResult::interrupt();
+            }).wasInterrupted();
+}
+
+static bool isFree(Operation *op) {
+  return isPure(op) && !isa<ContractOp, ConvOp, PadOp, scf::IfOp>(op);
+}
+
+static SmallVector<Operation *> findInvariants(Block &block) {
+  SmallVector<Operation *> invariants;
+  DenseSet<Value> results;
+  auto isInvariant = [&](Value value) {
+    return value.getParentBlock() != &block || results.contains(value);
+  };
+  for (Operation &op : block.without_terminator())
+    if (llvm::all_of(op.getOperands(), isInvariant) && isRepeatable(&op) &&
+        llvm::all_of(getInputs(&op), isInvariant)) {
+      invariants.push_back(&op);
+      results.insert_range(op.getResults());
+    }
+  return invariants;
+}
+
+/// The condition on the initial values; null if it is not one to evaluate
+/// twice.
+static Value emitFirstCondition(scf::WhileOp loop) {
+  auto ops = loop.getBeforeBody()->without_terminator();
+  if (llvm::any_of(ops, [](Operation &op) {
+        return isControlFlow(&op) || !isRepeatable(&op);
+      }))
+    return nullptr;
+  OpBuilder builder(loop);
+  IRMapping mapping;
+  mapping.map(loop.getBeforeArguments(), loop.getInits());
+  for (Operation &op : ops) {
+    SmallVector<Value> folded;
+    if (succeeded(builder.tryFold(builder.clone(op, mapping), folded)))
+      mapping.map(op.getResults(), folded);
+  }
+  return mapping.lookupOrDefault(loop.getConditionOp().getCondition());
+}
+
+/// Puts `loop` in a branch that is taken if it runs at least once.
+static LogicalResult guard(scf::WhileOp loop) {
+  if (loop->hasAttr(enteredAttr))
+    return success();
+  Value runs = emitFirstCondition(loop);
+  if (!runs)
+    return failure();
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  loop->setAttr(enteredAttr, builder.getUnitAttr());
+  if (matchPattern(runs, m_One()))
+    return success();
+
+  auto branch = scf::IfOp::create(builder, loop.getResultTypes(), runs,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  loop.replaceAllUsesWith(branch);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  loop->moveBefore(scf::YieldOp::create(builder, loop.getResults()));
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, loop.getInits());
+  return success();
+}
+
+static void hoist(scf::WhileOp loop) {
+  for (Operation *op : findInvariants(*loop.getBeforeBody()))
+    op->moveBefore(loop);
+  SmallVector<Operation *> invariants = findInvariants(*loop.getAfterBody());
+  if (llvm::all_of(invariants, isFree) || succeeded(guard(loop)))
+    for (Operation *op : invariants)
+      op->moveBefore(loop);
+}
+
+namespace {
+struct HoistInvariants : firn::impl::HoistInvariantsBase<HoistInvariants> {
+  void runOnOperation() override {
+    // Inner loops first, so that what leaves one may leave the next.
+    auto loops = getOpsOutsideBodies<scf::WhileOp>(getOperation());
+    llvm::for_each(llvm::reverse(loops), hoist);
+    eraseDeadCode(getOperation().front());
+  }
+};
+} // namespace
