@@ -1,6 +1,6 @@
 firn_tablegen(FirnPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name Firn")
 
-file(GLOB lower CONFIGURE_DEPENDS lower/*.cpp lower/rules/*.cpp)
+file(GLOB lower CONFIGURE_DEPENDS lower/*.cpp lower/*/*.cpp)
 firn_library(FirnLower
   ${lower}
   LINK FirnBuilder

@@ -2,11 +2,13 @@
 
 include "mlir/Pass/PassBase.td"
 
-def LowerTF : Pass<"lower-tf", "mlir::func::FuncOp"> {
+def LowerTF : Pass<"lower-tf", "mlir::ModuleOp"> {
   let summary = "Write each TensorFlow op in the core dialect, and infer shapes";
   let description = [{
     Runs the rules in graph order. Shape arithmetic is evaluated on the way, so
     the result has ranked tensors whose sizes are constants or `index` values.
+    Branches and loops become `scf` ops, and lists the buffers that hold them.
+    A function is inlined if it is small or called once, and else specialised.
   }];
   let dependentDialects = ["FirnDialect"];
 }

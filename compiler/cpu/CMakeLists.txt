@@ -1,6 +1,7 @@
 firn_tablegen(FirnCPUPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name CPU")
 
 firn_library(FirnCPU
+  AlternateDirections.cpp
   Arithmetic.cpp
   CodeBuilder.cpp
   CostModel.cpp

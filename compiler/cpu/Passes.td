@@ -17,6 +17,10 @@ def PackWeights : TargetPass<"cpu-pack-weights", "mlir::func::FuncOp"> {
   }];
 }
 
+def AlternateDirections : TargetPass<"cpu-alternate-directions", "mlir::func::FuncOp"> {
+  let summary = "Read the packed weights of a loop backwards in every other iteration";
+}
+
 def FoldConstants : Pass<"cpu-fold-constants", "mlir::ModuleOp"> {
   let summary = "Run the kernels whose operands are all constant";
   let description = [{

@@ -11,8 +11,8 @@ using namespace mlir;
 
 void firn::buildTFToFirn(OpPassManager &passes) {
   passes.addPass(createVerifyStage({"tf"}));
+  passes.addPass(createLowerTF());
   OpPassManager &entry = passes.nest<func::FuncOp>();
-  entry.addPass(createLowerTF());
   entry.addPass(createFoldPadding());
   entry.addPass(createFoldScales());
   passes.addPass(createVerifyStage({"firn"}));
@@ -29,6 +29,7 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createNormalizeLoops());
   entry.addPass(cpu::createPackWeights({target.triple, target.cpu}));
   entry.addPass(createHoistInvariants());
+  entry.addPass(cpu::createAlternateDirections({target.triple, target.cpu}));
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());
   passes.addPass(cpu::createFoldConstants());
