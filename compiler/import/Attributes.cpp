@@ -87,7 +87,8 @@ struct Converter {
     case proto::AttrValue::kFunc:
       return convert(value.func());
     case proto::AttrValue::kPlaceholder:
-      return fail("refers to a function's attribute, outside any function");
+      return fail("stands for a function's attribute '{0}', which has no value",
+                  value.placeholder());
     // Early graphs write an empty list as no value at all.
     case proto::AttrValue::VALUE_NOT_SET:
     case proto::AttrValue::kList:

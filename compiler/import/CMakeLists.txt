@@ -1,11 +1,26 @@
 firn_library(FirnImport
   Attributes.cpp
+  Backward.cpp
+  BodyBuilder.cpp
+  Calls.cpp
   Constants.cpp
+  Escapes.cpp
   FeedTypes.cpp
   FinalTensors.cpp
-  FunctionBuilder.cpp
+  Flow.cpp
+  FunctionBody.cpp
+  GradientRules.cpp
+  Gradients.cpp
   Graph.cpp
+  Guards.cpp
   Import.cpp
+  Library.cpp
+  Liveness.cpp
+  ModuleBuilder.cpp
+  Nesting.cpp
+  Ops.cpp
+  Program.cpp
+  Regions.cpp
   Schedule.cpp
   Subgraph.cpp
   Types.cpp

@@ -14,9 +14,9 @@ Edge::Edge(StringRef text) : isControl(text.consume_front("^")) {
   node = suffix.getAsInteger(10, index) ? text : name;
 }
 
-const proto::AttrValue *findAttr(const Node &node, StringRef name) {
+const proto::AttrValue *findAttr(const Attrs &attrs, StringRef name) {
   // As in any protobuf map, the last value of a key holds.
-  for (const proto::Attr &attr : reverse(node.attr()))
+  for (const proto::Attr &attr : reverse(attrs))
     if (attr.key() == name)
       return &attr.value();
   return nullptr;
@@ -26,8 +26,11 @@ bool isPlaceholder(const Node &node) {
   return node.op() == "Placeholder" || node.op() == "PlaceholderV2";
 }
 
-Graph::Graph(const proto::GraphDef &def, tf::TFDialect &dialect)
-    : def(def), dialect(dialect), nodes(def.node_size()) {
+Graph::Graph(const proto::GraphDef &def, const Library &library,
+             StringRef function)
+    : def(def), library(library),
+      prefix(function.empty() ? "" : function.str() + "/"),
+      nodes(def.node_size()) {
   for (const Node &node : def.node()) {
     auto [entry, isNew] = nodes.try_emplace(node.name(), &node);
     if (!isNew)
@@ -79,7 +82,7 @@ Expected<TensorRef> Graph::findTensor(StringRef name) const {
 }
 
 mlir::Location Graph::getLocation(const Node &node) const {
-  return tf::getNodeLocation(getContext(), node.name(), node.op());
+  return tf::getNodeLocation(getContext(), getFullName(node), node.op());
 }
 
 std::string Graph::describe(const Node &node) const {

@@ -3,14 +3,14 @@
 #ifndef FIRN_COMPILER_IMPORT_GRAPH_H
 #define FIRN_COMPILER_IMPORT_GRAPH_H
 
-#include "compiler/model/Model.h"
-#include "dialects/tf/TFDialect.h"
+#include "compiler/import/Library.h"
 
 #include "llvm/ADT/DenseMap.h"
 
 namespace firn::importer {
 
 using Node = proto::Node;
+using Attrs = google::protobuf::RepeatedPtrField<proto::Attr>;
 
 /// One output of a node. The index has not been checked against the op.
 using TensorRef = std::pair<const Node *, unsigned>;
@@ -24,8 +24,12 @@ struct Edge {
   bool isControl;
 };
 
-/// Null if the node has no such attribute.
-const proto::AttrValue *findAttr(const Node &node, llvm::StringRef name);
+/// Null if there is no such attribute.
+const proto::AttrValue *findAttr(const Attrs &attrs, llvm::StringRef name);
+inline const proto::AttrValue *findAttr(const Node &node,
+                                        llvm::StringRef name) {
+  return findAttr(node.attr(), name);
+}
 
 /// Whether the node has a value only when it is fed.
 bool isPlaceholder(const Node &node);
@@ -34,10 +38,13 @@ bool isPlaceholder(const Node &node);
 /// entry needs may be broken.
 class Graph {
 public:
-  Graph(const proto::GraphDef &def, tf::TFDialect &dialect);
+  /// `function` is the name of the function whose body this is, if any.
+  Graph(const proto::GraphDef &def, const Library &library,
+        llvm::StringRef function = {});
 
   const proto::GraphDef &getDef() const { return def; }
-  mlir::MLIRContext *getContext() const { return dialect.getContext(); }
+  const Library &getLibrary() const { return library; }
+  mlir::MLIRContext *getContext() const { return library.getContext(); }
 
   /// Null unless exactly one node has this name.
   const Node *lookup(llvm::StringRef name) const { return nodes.lookup(name); }
@@ -47,9 +54,15 @@ public:
 
   /// Null if the node's op is not supported.
   const tf::Schema *getSchema(const Node &node) const {
-    return dialect.getSchema(node.op());
+    return library.getSchema(node.op());
   }
 
+  Role getRole(const Node &node) const { return library.getRole(node.op()); }
+
+  /// "function/node" inside a function.
+  std::string getFullName(const Node &node) const {
+    return prefix + node.name();
+  }
   mlir::Location getLocation(const Node &node) const;
   /// "node 'name' (Op)"
   std::string describe(const Node &node) const;
@@ -57,7 +70,8 @@ public:
 
 private:
   const proto::GraphDef &def;
-  tf::TFDialect &dialect;
+  const Library &library;
+  std::string prefix;
   /// Null for a name that several nodes have.
   llvm::DenseMap<llvm::StringRef, const Node *> nodes;
 };

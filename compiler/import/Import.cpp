@@ -4,7 +4,7 @@
 
 #include "compiler/import/Failure.h"
 #include "compiler/import/FeedTypes.h"
-#include "compiler/import/FunctionBuilder.h"
+#include "compiler/import/ModuleBuilder.h"
 #include "compiler/import/UnsupportedOps.h"
 #include "dialects/tf/DType.h"
 
@@ -53,7 +53,7 @@ static Error buildModule(const Model &model, ArrayRef<Entry> entries,
     errors = joinErrors(std::move(errors), std::move(error));
   };
 
-  std::vector<Subgraph> subgraphs;
+  Program program(graph);
   llvm::StringSet<> names;
   for (const Entry &entry : entries) {
     Expected<Subgraph> subgraph = resolveEntry(graph, model.signatures, entry);
@@ -65,30 +65,27 @@ static Error buildModule(const Model &model, ArrayRef<Entry> entries,
       keep(fail("two entries are named '{0}'\nstart each with --entry NAME",
                 subgraph->name));
     keep(checkPlaceholdersAreFed(graph, *subgraph));
-    subgraphs.push_back(std::move(*subgraph));
+    keep(program.addEntry(std::move(*subgraph)));
   }
-  keep(checkOpsAreSupported(graph, subgraphs));
-
-  std::vector<SmallVector<Type>> feedTypes;
-  for (const Subgraph &subgraph : subgraphs)
-    keep(getFeedTypes(graph, subgraph).moveInto(feedTypes.emplace_back()));
+  keep(checkOpsAreSupported(program));
+  for (Routine &entry : program.entries)
+    keep(getFeedTypes(graph, entry.subgraph).moveInto(entry.inputTypes));
   if (errors)
     return errors;
 
-  FunctionBuilder builder(graph, module);
-  for (auto [subgraph, types] : llvm::zip_equal(subgraphs, feedTypes)) {
-    if (subgraph.isDefault)
-      emitRemark(module.getLoc(), describeEntry(subgraph, types));
-    if (Error error = builder.build(subgraph, types))
-      return error;
-  }
-  return Error::success();
+  for (const Routine &entry : program.entries)
+    if (entry.subgraph.isDefault)
+      emitRemark(module.getLoc(),
+                 describeEntry(entry.subgraph, entry.inputTypes));
+  return buildProgram(program, module);
 }
 
 OwningOpRef<ModuleOp> importModel(const Model &model, ArrayRef<Entry> entries,
                                   MLIRContext &context) {
   context.loadDialect<func::FuncDialect>();
-  Graph graph(model.graph, *context.getOrLoadDialect<tf::TFDialect>());
+  Library library(model.graph.library(),
+                  *context.getOrLoadDialect<tf::TFDialect>());
+  Graph graph(model.graph, library);
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
   std::vector<Entry> chosen =
       entries.empty() ? getDefaultEntries(model) : entries.vec();

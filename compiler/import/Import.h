@@ -11,8 +11,9 @@
 
 namespace firn {
 
-/// One function per entry, or per default entry if there are none. The ops that
-/// the context's `tf` dialect has are the supported ones.
+/// One function per entry, or per default entry if there are none, and a
+/// private one for each instance of a library function that they use. The ops
+/// that the context's `tf` dialect has are the supported ones.
 ///
 /// Arguments and results carry their names in `firn.name`. Arguments and
 /// `tf.Const` are ranked, and all other values are not; a result has the type

@@ -76,20 +76,22 @@ Scheduler::walk(ArrayRef<const Node *> roots) {
   std::vector<const Node *> order;
   DenseMap<const Node *, bool> isFinished;
   std::vector<Frame> stack = {{nullptr, NodeList(roots)}};
-  // A while loop is a cycle, but its fault is that it is not supported.
-  bool hasLoop = false;
   while (true) {
     Frame &top = stack.back();
     if (top.next < top.inputs.size()) {
       const Node *input = top.inputs[top.next++];
+      // The edge that closes a loop orders nothing, so its source is a root.
+      if (top.node && graph.getRole(*input) == Role::NextIteration) {
+        stack.front().inputs.push_back(input);
+        continue;
+      }
       auto [state, isNew] = isFinished.try_emplace(input, false);
       if (isNew) {
         Expected<NodeList> inputs = getInputs(*input);
         if (!inputs)
           return inputs.takeError();
-        hasLoop |= StringRef(input->op()).ends_with("NextIteration");
         stack.push_back({input, std::move(*inputs)});
-      } else if (!state->second && !hasLoop) {
+      } else if (!state->second) {
         return fail("the graph has a cycle: {0} depends on itself, through {1}",
                     graph.describe(*input), graph.describe(*top.node));
       }

@@ -8,8 +8,8 @@
 namespace firn::importer {
 
 /// The nodes between the feeds and the fetches and targets, each after its data
-/// and control inputs. The order of the nodes in the file has no effect. Unfed
-/// placeholders are among the result.
+/// and control inputs, bar a NextIteration. The order of the nodes in the file
+/// has no effect. Unfed placeholders are among the result.
 llvm::Expected<std::vector<const Node *>> schedule(const Graph &graph,
                                                    const Subgraph &subgraph);
 

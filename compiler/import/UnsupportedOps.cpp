@@ -4,7 +4,6 @@
 
 #include "compiler/import/Failure.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <map>
@@ -13,63 +12,60 @@ using namespace llvm;
 
 namespace firn::importer {
 
-static bool isStateOp(StringRef op) {
-  return op.contains("Variable") || op == "VarHandleOp" ||
-         op.starts_with("Assign") || op.starts_with("Apply") ||
-         op.starts_with("Resource");
-}
+namespace {
+struct Uses {
+  /// By name, so that the instances of a function count once.
+  StringSet<> nodes;
+  std::string first;
+  bool isInFunction;
+};
+} // namespace
 
-static bool isControlFlowOp(StringRef op) {
-  op.consume_front("Ref");
-  op.consume_front("Stateless");
-  return is_contained({"Switch", "Merge", "Enter", "Exit", "NextIteration",
-                       "LoopCond", "If", "While", "Case"},
-                      op);
-}
-
-static std::string advise(const Node &node, const StringSet<> &functions) {
-  StringRef op = node.op();
-  std::string cut = "cut the graph after the node with --input " + node.name() +
-                    "=SIZES, or before it with --output";
+static std::string advise(StringRef op, const Uses &uses) {
+  std::string cut = uses.isInFunction
+                        ? "it is inside a function; cut the graph after the "
+                          "call with --input, "
+                          "or before it with --output"
+                        : "cut the graph after the node with --input " +
+                              uses.first + "=SIZES, or before it with --output";
   if (op.contains("PyFunc"))
     return "it runs Python code, which the file does not hold; " + cut;
-  if (isControlFlowOp(op))
-    return "control flow (conditionals and loops) is not supported yet";
-
-  const proto::AttrValue *callee = findAttr(node, "f");
-  if (op.ends_with("PartitionedCall") && callee) {
-    op = callee->func().name();
-    if (!functions.contains(op))
-      return formatv("it calls '{0}', which is not in the graph's library", op);
-  }
-  if (functions.contains(op))
-    return formatv("it calls '{0}', and function calls are not supported yet; "
-                   "convert_variables_to_constants_v2 inlines them",
-                   op);
-  if (isStateOp(op))
+  if (isVariableOp(op))
     return "variables and checkpoints are not supported yet; freeze the graph "
            "with convert_variables_to_constants";
   return cut;
 }
 
-Error checkOpsAreSupported(const Graph &graph, ArrayRef<Subgraph> subgraphs) {
-  std::map<StringRef, SetVector<const Node *>> nodesByOp;
-  for (const Subgraph &subgraph : subgraphs)
-    for (const Node *node : subgraph.nodes)
-      if (!graph.getSchema(*node))
-        nodesByOp[node->op()].insert(node);
+static std::vector<const Node *> getLiveNodes(const Routine &routine) {
+  if (!routine.flow)
+    return routine.subgraph.nodes;
+  std::vector<const Node *> nodes;
+  for (const Vertex &vertex : routine.flow->vertices)
+    if (vertex.guard)
+      nodes.push_back(vertex.node);
+  return nodes;
+}
 
-  StringSet<> functions;
-  for (const proto::Function &function : graph.getDef().library().function())
-    functions.insert(function.signature().name());
+Error checkOpsAreSupported(const Program &program) {
+  std::map<StringRef, Uses> usesByOp;
+  for (const Routine &routine :
+       concat<const Routine>(program.entries, program.functions))
+    for (const Node *node : getLiveNodes(routine)) {
+      if (routine.graph->getSchema(*node))
+        continue;
+      std::string name = routine.graph->getFullName(*node);
+      Uses first{.first = name, .isInFunction = routine.ownGraph.has_value()};
+      usesByOp.try_emplace(node->op(), first).first->second.nodes.insert(name);
+    }
 
   Error errors = Error::success();
-  for (const auto &[op, nodes] : nodesByOp)
-    errors = joinErrors(
-        std::move(errors),
-        fail("op {0} is not supported ({1} {2} '{3}')\n{4}", op, nodes.size(),
-             nodes.size() == 1 ? "node," : "nodes, such as",
-             nodes.front()->name(), advise(*nodes.front(), functions)));
+  for (const auto &[op, uses] : usesByOp)
+    errors =
+        joinErrors(std::move(errors),
+                   fail("op {0} is not supported ({1} {2} '{3}')\n{4}", op,
+                        uses.nodes.size(),
+                        uses.nodes.size() == 1 ? "node," : "nodes, such as",
+                        uses.first, advise(op, uses)));
   return errors;
 }
 

@@ -3,13 +3,12 @@
 #ifndef FIRN_COMPILER_IMPORT_UNSUPPORTEDOPS_H
 #define FIRN_COMPILER_IMPORT_UNSUPPORTEDOPS_H
 
-#include "compiler/import/Subgraph.h"
+#include "compiler/import/Program.h"
 
 namespace firn::importer {
 
-/// One error for each op that some subgraph needs and that has no schema.
-llvm::Error checkOpsAreSupported(const Graph &graph,
-                                 llvm::ArrayRef<Subgraph> subgraphs);
+/// One error for each op that has no schema and that some node may run.
+llvm::Error checkOpsAreSupported(const Program &program);
 
 } // namespace firn::importer
 

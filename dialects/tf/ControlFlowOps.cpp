@@ -4,6 +4,8 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 
@@ -19,12 +21,22 @@ void TFDialect::addControlFlowOps() {
       >();
 }
 
+SmallVector<Type> getUnrankedTypes(TypeRange types) {
+  return llvm::map_to_vector(types, [](Type type) -> Type {
+    return UnrankedTensorType::get(getElementTypeOrSelf(type));
+  });
+}
+
+static bool haveSameDTypes(TypeRange a, TypeRange b) {
+  return getUnrankedTypes(a) == getUnrankedTypes(b);
+}
+
 static LogicalResult verifyYieldsResults(Region &region) {
   Operation *op = region.getParentOp();
   auto yield = dyn_cast<YieldOp>(region.front().back());
-  if (!yield || yield.getOperandTypes() != op->getResultTypes())
+  if (!yield || !haveSameDTypes(yield.getOperandTypes(), op->getResultTypes()))
     return op->emitOpError("region ")
-           << region.getRegionNumber() << " must yield the op's result types";
+           << region.getRegionNumber() << " must yield the op's dtypes";
   return success();
 }
 
@@ -43,7 +55,7 @@ LogicalResult CaseOp::verifyRegions() {
 
 LogicalResult WhileOp::verifyRegions() {
   for (Region *region : getRegions())
-    if (region->getArgumentTypes() != getResultTypes())
+    if (!haveSameDTypes(region->getArgumentTypes(), getResultTypes()))
       return emitOpError("regions must take the carried values");
   auto yield = dyn_cast<YieldOp>(getCondition().front().back());
   if (!yield || yield.getNumOperands() != 1)
@@ -56,9 +68,9 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
       symbols.lookupNearestSymbolFrom<func::FuncOp>(*this, getCalleeAttr());
   if (!callee)
     return emitOpError("names no function");
-  if (getOperandTypes() != callee.getArgumentTypes() ||
-      getResultTypes() != callee.getResultTypes())
-    return emitOpError("must have the type of its callee");
+  if (!haveSameDTypes(getOperandTypes(), callee.getArgumentTypes()) ||
+      !haveSameDTypes(getResultTypes(), callee.getResultTypes()))
+    return emitOpError("must have the dtypes of its callee");
   return success();
 }
 

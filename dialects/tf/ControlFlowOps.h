@@ -11,6 +11,11 @@
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+namespace firn::tf {
+/// Tensors of the same dtypes, and of unknown rank.
+llvm::SmallVector<mlir::Type> getUnrankedTypes(mlir::TypeRange types);
+} // namespace firn::tf
+
 #define GET_OP_CLASSES
 #include "dialects/tf/ControlFlowOps.h.inc"
 

@@ -1,4 +1,5 @@
-// The ops of the `tf` dialect that hold regions or name functions.
+// The ops of the `tf` dialect that hold regions or name functions. What they
+// pass on agrees in dtype; ranks and sizes are left to lowering.
 
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
@@ -63,7 +64,7 @@ def TF_CaseOp : TF_RegionOp<"case", [NoRegionArguments]> {
 
 def TF_WhileOp : TF_RegionOp<"while", [
     RangedTypesMatchWith<"the results are the carried values", "inits",
-                         "results", "llvm::make_range($_self.begin(), $_self.end())">]> {
+                         "results", "::firn::tf::getUnrankedTypes($_self)">]> {
   let summary = "Runs a body for as long as a condition holds";
   let description = [{
     Both regions take the carried values. The condition yields one tensor,

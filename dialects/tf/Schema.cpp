@@ -47,14 +47,7 @@ Schema::Schema(StringRef signature) {
   outputs = parseArguments(right);
 }
 
-namespace {
-/// One tensor of an argument.
-struct Slot {
-  const Schema::Argument *argument;
-  /// Null where it depends on an attribute that the node omits.
-  Type type;
-};
-} // namespace
+using Slot = Schema::Slot;
 
 static Expected<int64_t> getCount(const Schema::Argument &argument,
                                   DictionaryAttr attributes) {
@@ -141,18 +134,13 @@ Type Schema::getInputType(DictionaryAttr attributes, size_t index) const {
               : parseDTypeName(attributes.getContext(), argument->defaultType);
 }
 
-std::optional<unsigned> Schema::findOutput(DictionaryAttr attributes,
-                                           StringRef argument,
-                                           unsigned index) const {
-  if (outputs.size() == 1)
-    return index;
-  auto slots = llvm::expectedToOptional(expand(outputs, attributes));
-  if (!slots)
-    return std::nullopt;
-  for (auto [number, slot] : llvm::enumerate(*slots))
-    if (slot.argument->name == argument && index-- == 0)
-      return number;
-  return std::nullopt;
+Expected<SmallVector<Slot>> Schema::getInputs(DictionaryAttr attributes) const {
+  return expand(inputs, attributes);
+}
+
+Expected<SmallVector<Slot>>
+Schema::getOutputs(DictionaryAttr attributes) const {
+  return expand(outputs, attributes);
 }
 
 bool Schema::mentions(StringRef attribute) const {

@@ -26,8 +26,17 @@ public:
     llvm::StringRef name, count, type, defaultType;
   };
 
-  /// `signature` must outlive the schema.
+  /// One tensor of an argument.
+  struct Slot {
+    const Argument *argument;
+    /// Null where it depends on an attribute that the node omits.
+    mlir::Type type;
+  };
+
+  /// The text must outlive the schema.
   explicit Schema(llvm::StringRef signature);
+  Schema(llvm::ArrayRef<Argument> inputs, llvm::ArrayRef<Argument> outputs)
+      : inputs(inputs), outputs(outputs) {}
 
   /// Checks the number and the dtypes of a node's inputs, if they are given,
   /// and returns the dtypes of its outputs. An error states only the cause.
@@ -38,10 +47,11 @@ public:
   /// The dtype that the attributes ask of an input; null if they do not say.
   mlir::Type getInputType(mlir::DictionaryAttr attributes, size_t index) const;
 
-  /// The number of the output that a function body calls `argument:index`.
-  std::optional<unsigned> findOutput(mlir::DictionaryAttr attributes,
-                                     llvm::StringRef argument,
-                                     unsigned index) const;
+  /// The tensors that the arguments stand for, given these attributes.
+  llvm::Expected<llvm::SmallVector<Slot>>
+  getInputs(mlir::DictionaryAttr attributes) const;
+  llvm::Expected<llvm::SmallVector<Slot>>
+  getOutputs(mlir::DictionaryAttr attributes) const;
 
   /// Whether the signature accounts for this attribute.
   bool mentions(llvm::StringRef attribute) const;

@@ -1,0 +1,39 @@
+// An entry, or a function with values for its attributes.
+
+#ifndef FIRN_COMPILER_IMPORT_ROUTINE_H
+#define FIRN_COMPILER_IMPORT_ROUTINE_H
+
+#include "compiler/import/Flow.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace firn::importer {
+
+/// What becomes one `func.func`.
+struct Routine {
+  const Graph *graph = nullptr;
+  /// A function's arguments are its feeds, and its results its fetches.
+  Subgraph subgraph;
+  llvm::SmallVector<mlir::Type> inputTypes;
+  /// Null if the subgraph's control flow is malformed.
+  std::unique_ptr<Flow> flow;
+  /// How deep branches, loops and calls nest inside.
+  unsigned height = 0;
+  mlir::func::FuncOp op;
+
+  // The rest is for functions only.
+
+  /// The name and the attributes that the function was instantiated with.
+  proto::FunctionRef reference;
+  /// The body, rewritten as a graph of its own.
+  proto::GraphDef def;
+  std::optional<Graph> ownGraph;
+  llvm::SmallVector<mlir::Type> outputTypes;
+  /// The gradient that the library registers, if it is needed.
+  Routine *gradient = nullptr;
+  bool isDifferentiated = false;
+};
+
+} // namespace firn::importer
+
+#endif
