@@ -35,9 +35,11 @@ Expected<Values> createCall(OpBuilder &builder, Location location,
                 tf::describeNode(location), formatDTypes(arguments),
                 getFunctionName(callee),
                 formatDTypes(callee.getArgumentTypes()));
-  return Values(tf::CallOp::create(builder, location, callee.getResultTypes(),
-                                   callee.getName(), arguments)
-                    .getResults());
+  return Values(
+      tf::CallOp::create(builder, location,
+                         tf::getUnrankedTypes(callee.getResultTypes()),
+                         callee.getName(), arguments)
+          .getResults());
 }
 
 static Expected<Values> buildWhile(OpBuilder &builder, Location location,

@@ -120,8 +120,14 @@ Program::instantiateOp(const Site &site, const proto::FunctionRef &reference) {
 
 /// Instantiates the registered gradients that differentiating `routine` meets.
 Error Program::addGradients(const Site &site, Routine &routine) {
-  if (std::exchange(routine.isDifferentiated, true) || !routine.flow)
+  if (routine.gradientSearch == Routine::Started)
+    return fail("{0}: the gradient of '{1}' is recursive: it needs itself",
+                site.graph.describe(site.node), routine.subgraph.name);
+  if (routine.gradientSearch == Routine::Finished || !routine.flow)
     return Error::success();
+  routine.gradientSearch = Routine::Started;
+  scope_exit finish([&] { routine.gradientSearch = Routine::Finished; });
+
   proto::FunctionRef gradient = routine.reference;
   gradient.set_name(graph.getLibrary().getGradient(gradient.name()).str());
   if (!gradient.name().empty()) {

@@ -31,7 +31,8 @@ struct Routine {
   llvm::SmallVector<mlir::Type> outputTypes;
   /// The gradient that the library registers, if it is needed.
   Routine *gradient = nullptr;
-  bool isDifferentiated = false;
+  /// How far the search for such gradients has come, here and in the callees.
+  enum { NotStarted, Started, Finished } gradientSearch = NotStarted;
 };
 
 } // namespace firn::importer
