@@ -1,7 +1,8 @@
-// Lowers a copy of a function, to give the original the types that it finds.
+// Lowers a copy of a module, to give the original the types that it finds.
 
 #include "passes/Passes.h"
 #include "passes/lower/LowerTF.h"
+#include "passes/lower/objects/Objects.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -19,9 +20,9 @@ struct InferTFTypes : firn::impl::InferTFTypesBase<InferTFTypes> {
     ModuleOp module = getOperation();
     IRMapping mapping;
     OwningOpRef<ModuleOp> copy = cast<ModuleOp>(module->clone(mapping));
-    DenseMap<Value, Value> originals;
-    for (auto [original, clone] : mapping.getValueMap())
-      originals[clone] = original;
+    // A location is the one thing that further copies of an op keep.
+    for (auto [original, clone] : mapping.getOperationMap())
+      clone->setLoc(OpaqueLoc::get(original, clone->getLoc()));
 
     ScopedDiagnosticHandler soften(&getContext(), [](Diagnostic &diagnostic) {
       if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
@@ -29,15 +30,19 @@ struct InferTFTypes : firn::impl::InferTFTypesBase<InferTFTypes> {
       emitWarning(diagnostic.getLocation(), diagnostic.str());
       return success();
     });
-    for (auto entry : copy->getOps<func::FuncOp>())
-      (void)lowerEntry(entry, [&](OpResult result, Type type) {
-        originals.lookup(result).setType(type);
-      });
+    (void)lowerModule(*copy, [](OpResult result, Type type) {
+      auto *original = OpaqueLoc::getUnderlyingLocation<Operation *>(
+          result.getLoc()->findInstanceOf<OpaqueLoc>());
+      Value value = original->getResult(result.getResultNumber());
+      if (getElementTypeOrSelf(type) == getElementTypeOrSelf(value) &&
+          !isHandleType(getElementTypeOrSelf(type)))
+        value.setType(type);
+    });
 
-    for (auto entry : module.getOps<func::FuncOp>())
-      entry.setType(
-          FunctionType::get(&getContext(), entry.getArgumentTypes(),
-                            entry.front().getTerminator()->getOperandTypes()));
+    for (auto function : module.getOps<func::FuncOp>())
+      function.setType(FunctionType::get(
+          &getContext(), function.getArgumentTypes(),
+          function.front().getTerminator()->getOperandTypes()));
   }
 };
 } // namespace

@@ -3,10 +3,13 @@
 #include "passes/lower/LowerTF.h"
 
 #include "dialects/firn/DeadCode.h"
+#include "dialects/firn/Module.h"
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/Passes.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/control/BlockLowering.h"
+#include "passes/lower/objects/Objects.h"
 
 namespace firn {
 #define GEN_PASS_DEF_LOWERTF
@@ -31,6 +34,13 @@ static bool checkDTypes(TypeRange types, bool allowText = false) {
   return true;
 }
 
+bool firn::checkDTypes(TypeRange types, HandlesFlag handles) {
+  return llvm::all_of(types, [&](Type type) {
+    return (handles && isHandleType(getElementTypeOrSelf(type))) ||
+           ::checkDTypes(type);
+  });
+}
+
 /// An attribute that no rule has read might have changed the result.
 static void checkAttributes(Operation *op, const Node &node) {
   const tf::Schema *schema = cast<tf::TFDialect>(op->getDialect())
@@ -48,7 +58,9 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
   for (auto [result, type] : llvm::zip(results, op->getResultTypes()))
     if (!result.getValue())
       refuse("has an output that its rule does not define");
-    else if (result.getType() != getElementTypeOrSelf(type))
+    // The handles of old TensorArrays and stacks are declared as strings.
+    else if (result.getType() != getElementTypeOrSelf(type) &&
+             !(isText(type) && isHandleType(result.getType())))
       refuse("cannot give " + tf::getDTypeName(getElementTypeOrSelf(type)) +
              " for these inputs, only " + tf::getDTypeName(result.getType()));
 }
@@ -56,23 +68,29 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
 /// Strings exist only at compile time, as the messages of ops that check or
 /// print. Those ops read the nodes that make them, which need no lowering.
 static bool skipText(Operation *op) {
-  if (op->getNumResults() != 1 || !isText(op->getResult(0).getType()))
+  if (op->getNumResults() != 1 || !isText(op->getResult(0).getType()) ||
+      (op->getNumOperands() == 1 &&
+       isHandleType(getElementTypeOrSelf(op->getOperand(0)))))
     return false;
   StringRef name = op->getName().stripDialect();
   if (name == "Identity")
     op->replaceAllUsesWith(op->getOperands());
   return llvm::is_contained({"Const", "Identity", "StringFormat"}, name) &&
-         checkDTypes(op->getOperandTypes(), /*allowText=*/true);
+         ::checkDTypes(op->getOperandTypes(), /*allowText=*/true);
 }
 
-static void lowerNode(Operation *op, TypeObserver observe) {
+void firn::lowerNode(Operation *op, TypeObserver observe) {
   StringRef name = op->getName().stripDialect();
   bool readsText = llvm::is_contained({"Assert", "Print", "PrintV2"}, name);
-  if (skipText(op) || !checkDTypes(op->getOperandTypes(), readsText) ||
-      !checkDTypes(op->getResultTypes()))
+  const Rule &rule = RuleTable::get().getRules().at(name);
+  if (skipText(op))
+    return;
+  if (rule.takesHandles ? !checkDTypes(op->getOperandTypes(), WithHandles)
+                        : !::checkDTypes(op->getOperandTypes(), readsText) ||
+                              !::checkDTypes(op->getResultTypes()))
     return;
   Node node(op);
-  Tensors results = RuleTable::get().getRules().at(name).lower(node);
+  Tensors results = rule.lower(node);
   // After a refusal the results may be missing, and attributes unread.
   if (TensorBuilder::get().failed())
     return;
@@ -86,45 +104,64 @@ static void lowerNode(Operation *op, TypeObserver observe) {
   }
 }
 
-LogicalResult firn::lowerEntry(func::FuncOp entry, TypeObserver observe) {
+static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
+                                ArrayRef<StringRef> gradientSources,
+                                TypeObserver observe) {
   Block &body = entry.front();
-  SmallVector<Operation *> nodes;
-  for (Operation &op : body)
-    if (isa<tf::TFDialect>(op.getDialect()))
-      nodes.push_back(&op);
-
-  TensorBuilder builder(body.getTerminator());
-  for (BlockArgument argument : body.getArguments()) {
-    builder.setLoc(argument.getLoc());
-    if (checkDTypes(argument.getType()) &&
-        !isa<RankedTensorType>(argument.getType()))
-      refuse("an input must be a tensor of known rank");
-  }
-  for (Operation *node : nodes) {
+  SmallVector<func::FuncOp> functions;
+  {
+    TensorBuilder builder(body.getTerminator());
+    Objects objects;
+    objects.gradientSources = gradientSources;
+    for (BlockArgument argument : body.getArguments()) {
+      builder.setLoc(argument.getLoc());
+      if (::checkDTypes(argument.getType()) &&
+          !isa<RankedTensorType>(argument.getType()))
+        refuse("an input must be a tensor of known rank");
+    }
+    BlockLowering lowering(entry, symbols, observe);
+    lowering.lower(&body.front(), body.getTerminator());
+    for (Value result : body.getTerminator()->getOperands()) {
+      builder.setLoc(result.getLoc());
+      ::checkDTypes(result.getType());
+    }
     if (builder.failed())
-      break;
-    builder.moveTo(node);
-    lowerNode(node, observe);
+      return failure();
+    functions.assign(lowering.getFunctions());
   }
-  for (Value result : body.getTerminator()->getOperands()) {
-    builder.setLoc(result.getLoc());
-    checkDTypes(result.getType());
-  }
-  if (builder.failed())
-    return failure();
 
-  for (Operation *node : llvm::reverse(nodes))
-    node->erase();
+  entry.setType(FunctionType::get(entry.getContext(), body.getArgumentTypes(),
+                                  body.getTerminator()->getOperandTypes()));
   eraseDeadCode(body);
-  entry.setType(builder.getFunctionType(
-      body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+  for (func::FuncOp function : functions)
+    eraseDeadCode(function.front());
   return success();
+}
+
+LogicalResult firn::lowerModule(ModuleOp module, TypeObserver observe) {
+  SetVector<StringRef> gradientSources;
+  module.walk([&](Operation *op) {
+    if (auto source = op->getAttrOfType<StringAttr>("source"))
+      gradientSources.insert(source);
+  });
+  numberLoops(module);
+  SymbolTable symbols(module);
+  auto library = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [](auto any) { return any.isPrivate(); });
+  bool succeeded = true;
+  for (func::FuncOp entry : getEntries(module))
+    succeeded &=
+        lowerEntry(entry, symbols, gradientSources.getArrayRef(), observe)
+            .succeeded();
+  for (func::FuncOp function : library)
+    symbols.erase(function);
+  return success(succeeded);
 }
 
 namespace {
 struct LowerTF : firn::impl::LowerTFBase<LowerTF> {
   void runOnOperation() override {
-    if (failed(lowerEntry(getOperation(), [](OpResult, Type) {})))
+    if (failed(lowerModule(getOperation(), [](OpResult, Type) {})))
       signalPassFailure();
   }
 };

@@ -21,10 +21,17 @@ struct Rule {
     return *this;
   }
 
+  /// Lets inputs and outputs be handles; see objects/Objects.h.
+  Rule &withHandles() {
+    takesHandles = true;
+    return *this;
+  }
+
   /// See tf::Schema.
   llvm::StringRef signature;
   std::function<Tensors(Node &)> lower;
   llvm::StringRef family, limits;
+  bool takesHandles = false;
 };
 
 class RuleTable {

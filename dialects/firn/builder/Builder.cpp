@@ -19,7 +19,11 @@ TensorBuilder::TensorBuilder(Operation *op)
     : ImplicitLocOpBuilder(op->getLoc(), op),
       outer(std::exchange(current, this)) {}
 
-TensorBuilder::~TensorBuilder() { current = outer; }
+TensorBuilder::~TensorBuilder() {
+  // After a refusal, what is left may still use them.
+  discarded.dropAllDefinedValueUses();
+  current = outer;
+}
 
 TensorBuilder &TensorBuilder::get() { return *current; }
 
@@ -33,6 +37,64 @@ void TensorBuilder::fill(Block &block, function_ref<void()> fill) {
   llvm::SaveAndRestore inside(nest, nest ? nest : block.getParentOp());
   setInsertionPointToEnd(&block);
   fill();
+}
+
+//===----------------------------------------------------------------------===//
+// Regions
+//===----------------------------------------------------------------------===//
+
+bool TensorBuilder::enter(Block &block, function_ref<void()> fill) {
+  if (hasFailed)
+    return false;
+  InsertionGuard guard(*this);
+  llvm::SaveAndRestore deeper(regionDepth, regionDepth + 1);
+  setInsertionPointToEnd(&block);
+  fill();
+  if (!failure)
+    return !hasFailed;
+  while (&block.back() != failure)
+    discard(&block.back());
+  failure = nullptr;
+  hasFailed = false;
+  return false;
+}
+
+void TensorBuilder::failAfter(Operation *op) {
+  if (hasFailed)
+    return;
+  if (!isInRegion())
+    return refuse("fails whatever the inputs are: " + failureText);
+  failure = op;
+  hasFailed = true;
+}
+
+static bool encloses(Block *outer, Block *inner) {
+  while (inner && inner != outer)
+    inner = inner->getParentOp() ? inner->getParentOp()->getBlock() : nullptr;
+  return inner;
+}
+
+bool TensorBuilder::isVisible(Block *block) const {
+  return encloses(block, getInsertionBlock());
+}
+
+/// Of two blocks that are not nested, one has been left for good.
+Block *TensorBuilder::getInner(Block *a, Block *b) const {
+  if (!a || !b)
+    return a ? a : b;
+  if (encloses(a, b))
+    return b;
+  return encloses(b, a) || !isVisible(a) ? a : b;
+}
+
+void TensorBuilder::leaveFor(Block *block) {
+  if (block != getInsertionBlock() && isVisible(block))
+    setInsertionPoint(
+        block->findAncestorOpInBlock(*getInsertionBlock()->getParentOp()));
+}
+
+void TensorBuilder::discard(Operation *op) {
+  op->moveBefore(&discarded, discarded.end());
 }
 
 //===----------------------------------------------------------------------===//
@@ -65,15 +127,22 @@ void TensorBuilder::require(Value condition, StringRef message,
     return;
   }
   // A body may not run at all, so even a certain failure waits for it.
-  if (!isInBody() && matchPattern(condition, m_Zero())) {
-    std::string text = message.str();
+  bool isCertain = !isInBody() && matchPattern(condition, m_Zero());
+  std::string text = message.str(), node = tf::describeNode(getLoc());
+  if (isCertain)
     for (const Index &value : values)
       text.replace(text.find("{}"), 2, describeSize(value));
+  if (isCertain && !isInRegion())
     return refuse(text);
+  auto check =
+      CheckOp::create(*this, condition, node, message,
+                      llvm::map_to_vector(values, [&](const Index &value) {
+                        return emit(value);
+                      }));
+  if (isCertain && !hasFailed) {
+    failureText = node + ": " + text;
+    failAfter(check);
   }
-  CheckOp::create(*this, condition, tf::describeNode(getLoc()), message,
-                  llvm::map_to_vector(
-                      values, [&](const Index &value) { return emit(value); }));
 }
 
 //===----------------------------------------------------------------------===//
@@ -110,27 +179,34 @@ bool TensorBuilder::spend(const Index &steps) {
 // Sizes
 //===----------------------------------------------------------------------===//
 
-bool TensorBuilder::isInvariant(const Index &index) {
-  auto isInvariantAtom = [&](const Atom *atom) {
-    if (auto found = invariant.find(atom); found != invariant.end())
-      return found->second;
-    Value value = atom->value;
-    bool result = value ? !getNest(value.getParentBlock()->getParentOp())
-                        : isInvariant(atom->lhs) && isInvariant(atom->rhs);
-    return invariant[atom] = result;
-  };
-  return llvm::all_of(index.getTerms(), [&](const Index::Term &term) {
-    return llvm::all_of(term.factors, isInvariantAtom);
-  });
+Block *TensorBuilder::getHome(const Index &index) {
+  Block *home = nullptr;
+  for (const Index::Term &term : index.getTerms())
+    for (const Atom *atom : term.factors) {
+      Block *block = homes.lookup(atom);
+      if (!block) {
+        block = atom->value ? Value(atom->value).getParentBlock()
+                            : getInner(getHome(atom->lhs), getHome(atom->rhs));
+        homes[atom] = block;
+      }
+      home = getInner(home, block);
+    }
+  return home;
+}
+
+bool TensorBuilder::isVisible(const Index &index) {
+  Block *home = getHome(index);
+  return !home || isVisible(home);
 }
 
 Value TensorBuilder::emit(const Index &index) {
   if (auto found = emitted.find(index); found != emitted.end())
     return found->second;
-  bool hoisted = !index.getConstant() && isInvariant(index);
+  Block *home = getHome(index);
+  bool hoisted = home && !getNest(home->getParentOp());
   InsertionGuard guard(*this);
-  if (hoisted && nest)
-    setInsertionPoint(nest);
+  if (hoisted)
+    leaveFor(home);
   Value value = emitIndex(*this, index, getIndexType(), [&](const Atom &atom) {
     bool isPart = !atom.isLeaf() && &atom != index.getAtom();
     return isPart ? emit(Index(atom)) : atom.value;

@@ -29,16 +29,37 @@ public:
   void refuse(const llvm::Twine &message, const llvm::Twine &note = "");
   bool failed() const { return hasFailed; }
 
-  /// Checks `condition` at run time, or refuses now if it is certain to fail.
+  /// Checks `condition` at run time. One that is certain to fail is refused
+  /// now, or else ends the region that it is in; see `enter`.
   void require(mlir::Value condition, llvm::StringRef message, Indices values);
 
-  /// Whatever depends on no loop is computed once, outside the body.
+  /// Computes an index once, outside every body and region that it can leave.
   mlir::Value emit(const Index &index);
   MixedIndices emitMixed(Indices indices);
 
   bool isInBody() const { return nest; }
   /// Runs `fill` with the insertion point at the end of `block`.
   void fill(mlir::Block &block, llvm::function_ref<void()> fill);
+
+  /// Runs `fill` at the end of a block of a branch, a loop or a function. The
+  /// block may never run, so a certain failure in it is no refusal: the block
+  /// ends with that check, and this returns false, as it does after a refusal.
+  bool enter(mlir::Block &block, llvm::function_ref<void()> fill);
+  bool isInRegion() const { return regionDepth > 0; }
+  /// Says that `op` cannot but reach the check that last ended a block.
+  void failAfter(mlir::Operation *op);
+
+  /// Whether what the block defines, or an index, can be used here.
+  bool isVisible(mlir::Block *block) const;
+  bool isVisible(const Index &index);
+  /// The innermost block that defines a part of `index`; null for a constant.
+  mlir::Block *getHome(const Index &index);
+  /// Moves the insertion point out to a visible block.
+  void leaveFor(mlir::Block *block);
+
+  /// Takes `op` out of the IR. Everything here is remembered by value, so it is
+  /// erased only with the builder.
+  void discard(mlir::Operation *op);
 
   /// Tries to compute a small tensor element by element, outside any body.
   /// Returns false, with no check made, if `compute` calls `abandon`.
@@ -56,10 +77,17 @@ public:
   llvm::DenseMap<mlir::Value, mlir::Value> symbols;
   /// Elements read outside any body, by tensor and offset.
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, mlir::Value> reads;
-  /// The results of broadcasting sizes not known to be equal, by those sizes.
-  llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, Index> broadcasts;
+  /// The counters of loops, which unlike sizes may be made to wrap around.
+  llvm::DenseSet<const Atom *> counters;
 
-/// For a list of axes whose length is known only at run time: 1 for each axis
+  struct Broadcast {
+    Index size;
+    mlir::Block *checkedIn;
+  };
+  /// The results of broadcasting sizes not known to be equal, by those sizes.
+  llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, Broadcast> broadcasts;
+
+  /// For a list of axes whose length is known only at run time: 1 for each axis
   /// that it holds, and 0 for the others.
   llvm::DenseMap<mlir::Value, Shape> axisMasks;
 
@@ -75,14 +103,19 @@ private:
     std::vector<Check> checks;
   };
 
-  bool isInvariant(const Index &index);
+  mlir::Block *getInner(mlir::Block *a, mlir::Block *b) const;
 
   TensorBuilder *outer;
   mlir::Operation *nest = nullptr;
   Evaluation *evaluation = nullptr;
   bool hasFailed = false;
+  unsigned regionDepth = 0;
+  /// The op after which the current block is cut off, and what it reports.
+  mlir::Operation *failure = nullptr;
+  std::string failureText;
+  mlir::Block discarded;
   std::unordered_map<Index, mlir::Value, IndexHash> emitted;
-  llvm::DenseMap<const Atom *, bool> invariant;
+  llvm::DenseMap<const Atom *, mlir::Block *> homes;
 };
 
 inline void refuse(const llvm::Twine &message, const llvm::Twine &note = "") {

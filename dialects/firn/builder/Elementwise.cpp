@@ -22,15 +22,24 @@ static Index broadcastSizes(const Index &a, const Index &b) {
   TensorBuilder &builder = TensorBuilder::get();
   Value left = builder.emit(a), right = builder.emit(b);
   if (auto found = builder.broadcasts.find({left, right});
-      found != builder.broadcasts.end())
-    return found->second;
+      found != builder.broadcasts.end()) {
+    if (!builder.isVisible(found->second.checkedIn)) {
+      found->second.checkedIn = builder.getInsertionBlock();
+      check();
+    }
+    return found->second.size;
+  }
   check();
+  Block *here = builder.getInsertionBlock();
+  // The size is the same in every iteration of a loop that neither is from.
+  OpBuilder::InsertionGuard guard(builder);
+  builder.leaveFor(builder.getHome(a * b));
   Index size = toIndex(select(equal(a, 1), b, a));
   // The result absorbs both, so that a residual connection adds no new size.
   Value values[] = {left, right, builder.emit(size)};
   for (Value first : values)
     for (Value second : values)
-      builder.broadcasts.try_emplace({first, second}, size);
+      builder.broadcasts.insert({{first, second}, {size, here}});
   return size;
 }
 

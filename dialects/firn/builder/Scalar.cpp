@@ -132,7 +132,7 @@ static bool canHoldSize(DType type) {
   return type.isSignlessInteger(32) || type.isSignlessInteger(64);
 }
 
-static std::optional<Index> getSize(const Scalar &x) {
+std::optional<Index> firn::getSize(const Scalar &x) {
   if (x.getType().isIndex())
     return builder().indices.get(x.getValue());
   if (!canHoldSize(x.getType()))
@@ -154,16 +154,27 @@ Index firn::toIndex(const Scalar &x) {
     return builder().indices.get(convert(x, dtype::index()).getValue());
   // An element is one symbol, however often it is used as a size.
   Value &symbol = builder().symbols[x.getValue()];
-  if (!symbol)
+  if (!symbol) {
+    OpBuilder::InsertionGuard guard(builder());
+    builder().leaveFor(x.getValue().getParentBlock());
     symbol = convert(x, dtype::index()).getValue();
+  }
   return builder().indices.get(symbol);
 }
 
 /// Only sizes that cannot be meant to wrap around stay symbolic: a hash of a
-/// size has large coefficients.
+/// size has large coefficients, and any multiple of a counter may overflow.
 static bool isPlainSize(const Index &size) {
-  return llvm::all_of(size.getTerms(), [](const Index::Term &term) {
-    return llvm::isInt<25>(term.coefficient);
+  Bounds bounds = size.getBounds();
+  bool mayWrap = !builder().counters.empty() &&
+                 !(llvm::isInt<32>(bounds.min) && llvm::isInt<32>(bounds.max));
+  return llvm::all_of(size.getTerms(), [&](const Index::Term &term) {
+    if (!llvm::isInt<25>(term.coefficient))
+      return false;
+    bool isMultiple = term.factors.size() > 1 || std::abs(term.coefficient) > 1;
+    return !(mayWrap && isMultiple && Index(term).anyAtom([](const Atom &atom) {
+      return builder().counters.contains(&atom);
+    }));
   });
 }
 

@@ -73,6 +73,8 @@ Scalar convert(const Scalar &x, DType type);
 Scalar bitcast(const Scalar &x, DType type);
 /// An integer as an index, which remembers how it was made from sizes.
 Index toIndex(const Scalar &x);
+/// Set for an index, and for an integer that is a constant or made from sizes.
+std::optional<Index> getSize(const Scalar &x);
 
 Scalar operator+(const Scalar &a, const Scalar &b);
 Scalar operator-(const Scalar &a, const Scalar &b);

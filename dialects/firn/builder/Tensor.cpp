@@ -93,12 +93,20 @@ static bool isShapeLike(const Tensor &tensor) {
          tensor.getCount().getBounds().max <= maxShapeElements;
 }
 
+bool firn::isScalarLike(const Tensor &x) {
+  return llvm::all_of(x.getShape(), std::mem_fn(&Index::getConstant)) &&
+         (x.getCount() == 1 || isShapeLike(x));
+}
+
 static Scalar load(const Tensor &tensor, const Index &offset, Indices indices) {
   std::optional<int64_t> position = offset.getConstant();
   if (Value element = findElement(tensor, position))
     return {element, tensor.getType()};
 
-  if (builder().isEvaluating() && !(position && isShapeLike(tensor))) {
+  // A loop's step on single numbers should not cost a kernel.
+  bool isCheap =
+      isShapeLike(tensor) || (builder().isInRegion() && tensor.getCount() == 1);
+  if (builder().isEvaluating() && !(position && isCheap)) {
     builder().abandon();
     return Scalar(0).as(tensor.getType());
   }
@@ -112,8 +120,13 @@ static Scalar load(const Tensor &tensor, const Index &offset, Indices indices) {
   if (builder().isInBody() || !position)
     return {read(), tensor.getType()};
   Value &element = builder().reads[{tensor.getValue(), *position}];
-  if (!element)
+  if (!element || !builder().isVisible(element.getParentBlock())) {
+    // Only a constant size proves that the element is there on every path.
+    OpBuilder::InsertionGuard guard(builder());
+    if (tensor.getCount().getConstant())
+      builder().leaveFor(tensor.getValue().getParentBlock());
     element = read();
+  }
   return {element, tensor.getType()};
 }
 
@@ -184,8 +197,9 @@ static bool checkConstantSizes(Indices shape) {
   double count = 1;
   for (const Index &size : shape) {
     int64_t constant = size.getConstant().value_or(1);
+    // A negative size in a branch is an error only if the branch is taken.
     if (constant < 0)
-      refuse("the shape " + describe(shape) + " has a negative size");
+      require(false, "the shape " + describe(shape) + " has a negative size");
     count *= double(std::max<int64_t>(constant, 1));
   }
   if (std::ssize(shape) > maxRank)

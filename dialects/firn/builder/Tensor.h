@@ -112,6 +112,9 @@ inline Tensor fromScalar(const Scalar &x) {
 /// A vector of sizes.
 Tensor fromIndices(Indices indices, DType type);
 
+/// Whether `x` is best kept as scalars: a single element, or else a shape.
+bool isScalarLike(const Tensor &x);
+
 /// Every element, outside a body. Refuses unless there are few; `what` names
 /// the tensor in that error.
 llvm::SmallVector<Scalar> getElements(const Tensor &x, llvm::StringRef what);

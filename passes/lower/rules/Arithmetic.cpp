@@ -1,6 +1,7 @@
 // Sums, products, quotients and powers.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/objects/Objects.h"
 #include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/SameShape.h"
 
@@ -12,6 +13,9 @@ using X = const Scalar &;
 static Tensor addN(Node &node) {
   constexpr size_t termsPerMap = 8;
   Tensor sum = node.input(0);
+  if (isHandleType(sum.getType()))
+    return std::accumulate(node.inputs().begin() + 1, node.inputs().end(), sum,
+                           addObjects);
   for (size_t next = 1; next < node.inputs().size(); next += termsPerMap) {
     auto terms = node.inputs().drop_front(next).take_front(termsPerMap);
     Shape shape = sum.getShape();
@@ -104,7 +108,7 @@ static Scalar unlessZero(X factor, X value) {
 void addArithmeticRules(RuleTable &rules) {
   for (const char *op : {"Add", "AddV2"})
     rules.binary(op, [](X x, X y) { return x + y; });
-  rules.add("AddN", "N*T -> T", addN);
+  rules.add("AddN", "N*T -> T", addN).withHandles();
   rules.add("AccumulateNV2", "N*T -> T", accumulateN);
   rules.binary("Sub", [](X x, X y) { return x - y; });
   rules.binary("Mul", [](X x, X y) { return x * y; });

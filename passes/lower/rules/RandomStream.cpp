@@ -12,9 +12,13 @@ static DType getWideType() { return dtype::unsignedInteger(64); }
 static Scalar widen(const Scalar &x) { return convert(x, getWideType()); }
 
 /// A node is known by its name, so all entries that reach it share its stream.
+/// Each inlined copy of a function is a set of nodes of its own.
 static RandomStream reserve(Node &node, const Index &blocks) {
-  uint64_t id =
-      llvm::xxh3_64bits(tf::describeNode(TensorBuilder::get().getLoc()));
+  mlir::Location location = TensorBuilder::get().getLoc();
+  std::string path = tf::describeNode(location);
+  while (auto site = mlir::dyn_cast<mlir::CallSiteLoc>(location))
+    path += tf::describeNode(location = site.getCaller());
+  uint64_t id = llvm::xxh3_64bits(path);
   Tensor state = callRuntime("firn_rt_reserve_random",
                              {widen(std::max<uint64_t>(id, 1)),
                               widen(node.attr<int64_t>("seed", 0)),

@@ -163,7 +163,7 @@ static Tensors broadcastGradientArgs(Node &node) {
 }
 
 void addShapesRules(RuleTable &rules) {
-  rules.add("Shape", "T -> out_type=int32", shapes);
+  rules.add("Shape", "T -> out_type=int32", shapes).withHandles();
   rules.add("ShapeN", "N*T -> N*out_type=int32", shapes);
   rules.add("Size", "T -> out_type=int32", size);
   rules.add("Rank", "T -> int32", rank);

@@ -1,6 +1,7 @@
 // Ops that make a value from nothing but sizes, or pass one on unchanged.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/objects/Objects.h"
 
 namespace firn {
 
@@ -45,6 +46,17 @@ static Tensor fill(Node &node) {
 template <int Value> static Tensor filledLike(Node &node) {
   Tensor x = node.input(0);
   return splat(x.getShape(), Scalar(Value).as(x.getType()));
+}
+
+static Tensor zerosLike(Node &node) {
+  return isHandleType(node.input(0).getType()) ? makeZeroObject(node.input(0))
+                                               : filledLike<0>(node);
+}
+
+/// Stands for a value on the side of a branch that does not compute it.
+static Tensor fakeParameter(Node &node) {
+  node.ignore({"shape"});
+  return Objects::get().add(Absent(), node.getOutputType());
 }
 
 /// Without `init` the elements are unspecified; zeros keep runs repeatable.
@@ -93,15 +105,18 @@ void addValuesRules(RuleTable &rules) {
   rules.add("NoOp", "->", [](Node &) { return Tensors(); });
   for (const char *op : {"Identity", "StopGradient", "Snapshot", "DeepCopy",
                          "GuaranteeConst", "DebugGradientIdentity"})
-    rules.add(op, "T -> T", identity);
-  rules.add("IdentityN", "T -> T",
-            [](Node &node) { return Tensors(node.inputs()); });
+    rules.add(op, "T -> T", identity).withHandles();
+  rules
+      .add("IdentityN", "T -> T",
+           [](Node &node) { return Tensors(node.inputs()); })
+      .withHandles();
   rules.add("PreventGradient", "T -> T", preventGradient);
   rules.add("PlaceholderWithDefault", "dtype -> dtype", placeholderWithDefault);
   rules.add("EnsureShape", "T -> T", ensureShape);
   rules.add("Fill", "index_type=int32, T -> T", fill);
   rules.add("Empty", "int32 -> dtype", empty);
-  rules.add("ZerosLike", "T -> T", filledLike<0>);
+  rules.add("ZerosLike", "T -> T", zerosLike).withHandles();
+  rules.add("FakeParam", "-> dtype", fakeParameter).withHandles();
   rules.add("OnesLike", "T -> T", filledLike<1>);
   rules.add("Range", "Tidx, Tidx, Tidx -> Tidx=int32", range);
   rules.add("LinSpace", "T, T, Tidx=int32 -> T", linSpace);

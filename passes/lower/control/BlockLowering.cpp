@@ -1,0 +1,197 @@
+// The meaning of `tf.if`, `tf.case`, `tf.while` and `tf.call`.
+
+#include "passes/lower/control/BlockLowering.h"
+
+#include "dialects/tf/TFDialect.h"
+#include "passes/lower/objects/Objects.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace firn;
+
+static constexpr StringLiteral loopNumber = "firn.loop";
+/// Only functions that cannot be shared take an entry anywhere near this.
+static constexpr uint64_t maxEntrySize = 1 << 22;
+
+static TensorBuilder &builder() { return TensorBuilder::get(); }
+
+void firn::numberLoops(ModuleOp module) {
+  int64_t number = 0;
+  module.walk([&](tf::WhileOp op) {
+    op->setAttr(loopNumber, Builder(op).getI64IntegerAttr(number++));
+  });
+}
+
+BlockLowering::BlockLowering(func::FuncOp entry, SymbolTable &symbols,
+                             TypeObserver observe)
+    : symbols(symbols), observe(observe), inlining(entry, symbols),
+      specializations(symbols) {
+  if (inlining.getSize(entry) > maxEntrySize)
+    refuse("the calls of functions that have seeded random ops, or that pass "
+           "lists, expand to more than " +
+           Twine(maxEntrySize) + " nodes");
+}
+
+static Tensors getTensors(ValueRange values) {
+  if (builder().failed() || !checkDTypes(values.getTypes(), WithHandles))
+    return {};
+  return llvm::map_to_vector<1>(values, [](Value x) { return Tensor(x); });
+}
+
+static Scalar getTruth(ArrayRef<Tensor> predicate) {
+  if (builder().failed() ||
+      !checkDTypes(predicate[0].getValue().getType(), TensorsOnly))
+    return false;
+  Tensor x = predicate[0];
+  return x.getRank() == 0 ? convert(x(), dtype::boolean()) : x.getCount() > 0;
+}
+
+//===----------------------------------------------------------------------===//
+// Blocks
+//===----------------------------------------------------------------------===//
+
+void BlockLowering::lower(Operation *first, Operation *end) {
+  for (Operation *next = first; next != end && !builder().failed();) {
+    Operation *op = std::exchange(next, next->getNextNode());
+    if (!isa<tf::TFDialect>(op->getDialect()))
+      continue;
+    builder().moveTo(op);
+    if (isa<tf::IfOp, tf::CaseOp>(op))
+      lowerChoice(op);
+    else if (auto loop = dyn_cast<tf::WhileOp>(op))
+      lowerWhile(loop);
+    else if (auto call = dyn_cast<tf::CallOp>(op))
+      lowerCall(call);
+    else
+      lowerNode(op, observe);
+    builder().discard(op);
+  }
+}
+
+Operation *BlockLowering::lowerHere(Block &block) {
+  OpBuilder::InsertionGuard guard(builder());
+  Location location = builder().getLoc();
+  Operation *first = &block.front(), *terminator = &block.back();
+  builder().getInsertionBlock()->getOperations().splice(
+      builder().getInsertionPoint(), block.getOperations());
+  lower(first, terminator);
+  builder().discard(terminator);
+  builder().setLoc(location);
+  return terminator;
+}
+
+Operation *BlockLowering::lowerCopy(Block &block, ValueRange arguments,
+                                    Operation *site) {
+  IRMapping mapping;
+  mapping.map(block.getArguments(), arguments);
+  Block copy;
+  for (Operation &op : block)
+    copy.push_back(op.clone(mapping));
+  if (site)
+    copy.walk([&](Operation *op) {
+      op->setLoc(CallSiteLoc::get(op->getLoc(), site->getLoc()));
+    });
+  return lowerHere(copy);
+}
+
+Tensors BlockLowering::lowerCopy(Block &block, ArrayRef<Tensor> arguments) {
+  SmallVector<Value> values =
+      llvm::map_to_vector(arguments, std::mem_fn(&Tensor::getValue));
+  return getTensors(lowerCopy(block, values)->getOperands());
+}
+
+void BlockLowering::replace(OpResult result, Value value) {
+  observe(result, value.getType());
+  result.replaceAllUsesWith(value);
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+/// Results that nothing uses are left out, and so may differ in rank.
+void BlockLowering::lowerChoice(Operation *op) {
+  SmallVector<OpResult> used = llvm::filter_to_vector(
+      op->getResults(), [](OpResult result) { return !result.use_empty(); });
+  auto lowerRegion = [&](int64_t number) {
+    Operation *yield = lowerHere(op->getRegion(number).front());
+    return llvm::map_to_vector(used, [&](OpResult result) {
+      return yield->getOperand(result.getResultNumber());
+    });
+  };
+
+  Tensors selector = getTensors(op->getOperands());
+  int64_t count = op->getNumRegions();
+  Scalar isTrue;
+  Index index;
+  if (isa<tf::IfOp>(op))
+    isTrue = getTruth(selector);
+  else if (!builder().failed())
+    index = toIndex(getScalar(selector[0], "the index"));
+  auto isBefore = [&](int64_t region) {
+    return isa<tf::IfOp>(op) ? isTrue : inRange(index, region);
+  };
+
+  // By halves, so that the depth is the logarithm of the number of regions.
+  std::function<SmallVector<Value>(int64_t, int64_t)> choose =
+      [&](int64_t begin, int64_t end) -> SmallVector<Value> {
+    if (end - begin == 1)
+      return lowerRegion(begin);
+    int64_t middle = (begin + end) / 2;
+    Scalar condition = isBefore(middle);
+    if (std::optional<int64_t> known = condition.getInteger())
+      return *known ? choose(begin, middle) : choose(middle, end);
+    return llvm::map_to_vector(
+        branch(
+            condition, [&] { return getTensors(choose(begin, middle)); },
+            [&] { return getTensors(choose(middle, end)); }),
+        std::mem_fn(&Tensor::getValue));
+  };
+  if (builder().failed())
+    return;
+  SmallVector<Value> values = choose(0, count);
+  if (!builder().failed())
+    for (auto [result, value] : llvm::zip_equal(used, values))
+      replace(result, value);
+}
+
+void BlockLowering::lowerWhile(tf::WhileOp op) {
+  auto condition = [&](ArrayRef<Tensor> carried) {
+    return getTruth(lowerCopy(op.getCondition().front(), carried));
+  };
+  auto body = [&](ArrayRef<Tensor> carried) {
+    return lowerCopy(op.getBodyRegion().front(), carried);
+  };
+  LoopHistory &history =
+      histories[{op->getAttrOfType<IntegerAttr>(loopNumber).getInt(),
+                 op.getLoc().getAsOpaquePointer()}];
+  Tensors results =
+      repeat(getTensors(op.getInits()), {condition, body}, history);
+  if (!builder().failed())
+    for (auto [result, x] : llvm::zip_equal(op.getResults(), results))
+      replace(result, x.getValue());
+}
+
+void BlockLowering::lowerCall(tf::CallOp op) {
+  auto callee = symbols.lookup<func::FuncOp>(op.getCallee());
+  SmallVector<Value> values;
+  if (inlining.isInlined(callee)) {
+    values = lowerCopy(callee.front(), op.getInputs(), op)->getOperands();
+  } else {
+    Tensors arguments = getTensors(op.getInputs());
+    if (builder().failed())
+      return;
+    auto body = [&](ArrayRef<Tensor> parameters) {
+      llvm::SaveAndRestore ownStates(Objects::get().states, {});
+      llvm::SaveAndRestore ownHistories(histories, {});
+      return lowerCopy(callee.front(), parameters);
+    };
+    for (const Tensor &x : specializations.call(callee, arguments, body))
+      values.push_back(x.getValue());
+  }
+  if (!builder().failed())
+    for (auto [result, value] : llvm::zip_equal(op.getResults(), values))
+      replace(result, value);
+}

@@ -1,0 +1,67 @@
+// Measures the functions that an entry reaches. The importer has refused
+// recursion, and bounded the depth of calls.
+
+#include "passes/lower/control/Inlining.h"
+
+#include "dialects/tf/ControlFlowOps.h"
+#include "dialects/tf/TFDialect.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace firn;
+
+/// About a layer of a network, whose weights should be seen as constants.
+static constexpr uint64_t maxSmallSize = 128;
+
+Inlining::Inlining(func::FuncOp entry, const SymbolTable &symbols)
+    : symbols(symbols) {
+  summaries[entry].calls = 1;
+  countCalls(entry);
+  measure(entry);
+}
+
+void Inlining::countCalls(func::FuncOp function) {
+  function.walk([&](tf::CallOp call) {
+    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    if (summaries[callee].calls++ == 0)
+      countCalls(callee);
+  });
+}
+
+static bool isSeeded(Operation *op) {
+  return llvm::any_of(ArrayRef<StringRef>{"seed", "seed2"},
+                      [&](StringRef name) {
+                        auto seed = op->getAttrOfType<IntegerAttr>(name);
+                        return seed && !seed.getValue().isZero();
+                      });
+}
+
+void Inlining::measure(func::FuncOp function) {
+  Summary &summary = summaries.find(function)->second;
+  function.walk([&](Operation *op) {
+    ++summary.size;
+    summary.hasStream |= isSeeded(op);
+    auto call = dyn_cast<tf::CallOp>(op);
+    if (!call)
+      return;
+    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    if (getSize(callee) == 0)
+      measure(callee);
+    summary.hasStream |= summaries.at(callee).hasStream;
+    if (isInlined(callee))
+      summary.size =
+          std::min<uint64_t>(summary.size + getSize(callee), uint64_t(1) << 40);
+  });
+}
+
+bool Inlining::isInlined(func::FuncOp function) const {
+  auto isNoNumber = [](Type type) {
+    return isa<tf::TFDialect>(getElementTypeOrSelf(type).getDialect());
+  };
+  const Summary &summary = summaries.at(function);
+  return summary.calls == 1 || summary.size <= maxSmallSize ||
+         summary.hasStream ||
+         llvm::any_of(function.getArgumentTypes(), isNoNumber) ||
+         llvm::any_of(function.getResultTypes(), isNoNumber);
+}
