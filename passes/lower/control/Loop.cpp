@@ -76,8 +76,8 @@ LoopBuilder::LoopBuilder(ArrayRef<Tensor> inits, Loop loop,
   // A resource of an earlier attempt is another one, and a tensor has no
   // layout.
   for (auto [value, layout] : llvm::zip(values, history.layouts))
-    if (Objects::get().find<List>(layout) ||
-        Objects::get().find<Optional>(layout))
+    if (Objects::get().findAny(layout) &&
+        !Objects::get().find<Resource>(layout))
       value = widen(value, layout);
 }
 

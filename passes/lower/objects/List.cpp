@@ -53,6 +53,12 @@ List List::ofRows(const Tensor &x, const PartialShape &declared) {
 
 Index List::getCount() const { return max(toIndex(count()), Index(0)); }
 
+std::optional<int64_t> List::getRank() const {
+  if (!isWritten())
+    return std::nullopt;
+  return isRagged() ? common.getCount().getConstant() : elements.getRank() - 1;
+}
+
 PartialShape List::getDeclaredShape() const {
   return declared.getValue() ? getPartialShape(declared) : std::nullopt;
 }

@@ -26,6 +26,8 @@ public:
 
   DType getType() const { return type; }
   Index getCount() const;
+  /// Of the elements, once one has been written.
+  std::optional<int64_t> getRank() const;
   PartialShape getDeclaredShape() const;
 
   /// `expected` gives the shape of elements that have not been written.
@@ -98,6 +100,9 @@ private:
 PartialShape getPartialShape(Node &node, llvm::StringRef attribute);
 PartialShape getPartialShape(const Tensor &sizes);
 bool isFullyKnown(const PartialShape &shape);
+/// Checks the sizes of `x` after the first `skipped`, and adopts those given.
+Tensor imposeShape(const Tensor &x, size_t skipped,
+                   const PartialShape &partial);
 
 } // namespace firn
 

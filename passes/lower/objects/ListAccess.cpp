@@ -21,32 +21,29 @@ static Tensor getRow(const Tensor &x, const Index &row) {
              [&](Indices at) { return x(join({row, at})); });
 }
 
-/// Checks `shape` against whatever sizes `partial` gives, and adopts them.
-static Shape checkAgainst(Shape shape, const PartialShape &partial) {
+Tensor firn::imposeShape(const Tensor &x, size_t skipped,
+                         const PartialShape &partial) {
   if (!partial)
-    return shape;
-  require(partial->size() == shape.size(),
-          "an element of the shape " + describe(shape) +
+    return x;
+  Shape shape = x.getShape();
+  MutableArrayRef<Index> element = MutableArrayRef(shape).drop_front(skipped);
+  require(partial->size() == element.size(),
+          "an element of the shape " + describe(element) +
               " does not fit the shape " + describe(*partial));
-  for (auto [size, wanted] : llvm::zip(shape, *partial)) {
+  for (auto [size, wanted] : llvm::zip(element, *partial)) {
     require((wanted < 0) | equal(size, wanted),
             "an element has the size {} where {} is expected", {size, wanted});
     if (wanted.isNonNegative())
       size = wanted;
   }
-  return shape;
+  return hasFailed() ? x : reshape(x, shape);
 }
 
 Tensor List::conform(const Tensor &values, size_t skipped) const {
   if (values.getType() != type)
     refuse("cannot put " + tf::getDTypeName(values.getType()) +
            " into a list of " + tf::getDTypeName(type));
-  Indices shape = values.getShape();
-  Shape element =
-      checkAgainst(Shape(shape.drop_front(skipped)), getDeclaredShape());
-  return hasFailed()
-             ? values
-             : reshape(values, join({shape.take_front(skipped), element}));
+  return imposeShape(values, skipped, getDeclaredShape());
 }
 
 Shape List::getExpectedShape(const PartialShape &expected, int64_t rank) const {
@@ -77,9 +74,7 @@ Tensor List::read(const Positions &positions,
   if (hasFailed())
     return uninitialized({}, type);
   if (isRagged())
-    result = readRagged(
-        positions,
-        getExpectedShape(expected, common.getCount().getBounds().max));
+    result = readRagged(positions, getExpectedShape(expected, *getRank()));
   else if (positions.isUpTo(elements.getSize(0)))
     result = elements;
   else

@@ -3,6 +3,7 @@
 #include "passes/lower/objects/Objects.h"
 
 #include "dialects/tf/TFDialect.h"
+#include "passes/lower/control/Regions.h"
 #include "passes/lower/control/Signature.h"
 #include "passes/lower/rules/SameShape.h"
 
@@ -25,6 +26,11 @@ Tensor Objects::add(Object object, DType type) {
   return handle;
 }
 
+const Object *Objects::findAny(const Tensor &handle) const {
+  auto found = objects.find(handle.getValue().getAsOpaquePointer());
+  return found == objects.end() ? nullptr : &found->second;
+}
+
 bool firn::isHandleType(DType type) {
   return isa<tf::ResourceType, tf::VariantType>(type);
 }
@@ -42,7 +48,9 @@ Tensor firn::makeAbsent() { return makeHandle(Absent()); }
 List firn::getList(const Tensor &handle) {
   if (const List *list = find<List>(handle))
     return *list;
-  refuse("needs a list, and got another kind of value");
+  refuse(find<NestedList>(handle)
+             ? "a list of lists or optionals can only be pushed to and popped"
+             : "needs a list, and got another kind of value");
   return List(dtype::float32(), 0);
 }
 
@@ -50,41 +58,41 @@ Optional firn::getOptional(const Tensor &handle) {
   if (const Optional *optional = find<Optional>(handle))
     return *optional;
   refuse("needs an optional, and got another kind of value");
-  return {fromScalar(Scalar(false).as(dtype::boolean())), {}};
+  return {};
 }
 
 //===----------------------------------------------------------------------===//
 // Parts
 //===----------------------------------------------------------------------===//
 
+/// Lists and optionals, as opposed to the objects that have no parts.
+template <typename Kind>
+concept Composite = requires(Kind kind) { kind.widen(kind); };
+
+/// Visits the tensors and handles that `object` holds directly.
+static void forEachPart(Object &object, function_ref<void(Tensor &)> visit) {
+  std::visit(llvm::makeVisitor([&](Composite auto &x) { x.forEachPart(visit); },
+                               [](auto &) {}),
+             object);
+}
+
 Tensors firn::getParts(const Tensor &x) {
+  if (!current->findAny(x))
+    return {x};
   Tensors parts;
-  if (const List *list = find<List>(x)) {
-    List(*list).forEachPart([&](Tensor &part) { parts.push_back(part); });
-  } else if (const Optional *optional = find<Optional>(x)) {
-    parts.push_back(optional->isPresent);
-    for (const Tensor &value : optional->values)
-      parts.append(getParts(value));
-  } else if (!find<Resource>(x) && !find<Absent>(x)) {
-    parts.push_back(x);
-  }
+  Object object = *current->findAny(x);
+  forEachPart(object, [&](Tensor &part) { parts.append(getParts(part)); });
   return parts;
 }
 
 Tensor firn::withParts(const Tensor &x, ArrayRef<Tensor> &parts) {
-  if (find<List>(x)) {
-    List list = getList(x);
-    list.forEachPart([&](Tensor &part) { part = parts.consume_front(); });
-    return makeHandle(list);
-  }
-  if (find<Optional>(x)) {
-    Optional optional = getOptional(x);
-    optional.isPresent = parts.consume_front();
-    for (Tensor &value : optional.values)
-      value = withParts(value, parts);
-    return makeHandle(optional);
-  }
-  return find<Resource>(x) || find<Absent>(x) ? x : parts.consume_front();
+  if (!current->findAny(x))
+    return parts.consume_front();
+  if (find<Resource>(x) || find<Absent>(x))
+    return x;
+  Object object = *current->findAny(x);
+  forEachPart(object, [&](Tensor &part) { part = withParts(part, parts); });
+  return makeHandle(object);
 }
 
 //===----------------------------------------------------------------------===//
@@ -106,22 +114,25 @@ static Tensor makeStandIn(const Tensor &x) {
                       SmallVector<Scalar>(Indices(numbers)));
 }
 
-static Tensor widenOptional(const Tensor &x, const Optional &other) {
-  Optional optional = getOptional(x);
-  if (other.values.empty())
+static Tensor widenObject(const Tensor &x, Object object, const Object &other) {
+  auto widenAlike = [&]<Composite Kind>(Kind &own, const Kind &like) {
+    return own.widen(like) ? makeHandle(own) : x;
+  };
+  auto refuseUnlike = [&](auto &, const auto &) {
+    refuse("what a handle refers to differs from one path to another, but "
+           "must be known at compile time");
     return x;
-  if (optional.values.empty())
-    optional.values.assign(other.values.size(), makeAbsent());
-  if (optional.values.size() != other.values.size())
-    refuse("an optional holds " + Twine(optional.values.size()) +
-           " values on one path, and " + Twine(other.values.size()) +
-           " on another");
+  };
+  return std::visit(llvm::makeVisitor(widenAlike, refuseUnlike), object, other);
+}
+
+bool firn::widenEach(MutableArrayRef<Tensor> values, ArrayRef<Tensor> others) {
   bool changed = false;
-  for (auto [value, like] : llvm::zip(optional.values, other.values)) {
-    Value old = std::exchange(value, widen(value, like)).getValue();
+  for (auto [value, other] : llvm::zip(values, others)) {
+    Value old = std::exchange(value, widen(value, other)).getValue();
     changed |= old != value.getValue();
   }
-  return changed ? makeHandle(optional) : x;
+  return changed;
 }
 
 Tensor firn::widen(const Tensor &x, const Tensor &other) {
@@ -132,16 +143,9 @@ Tensor firn::widen(const Tensor &x, const Tensor &other) {
     ArrayRef<Tensor> rest = parts;
     return withParts(other, rest);
   }
-  if (const Optional *optional = find<Optional>(other))
-    return widenOptional(x, *optional);
-  if (const List *like = find<List>(other)) {
-    List list = getList(x);
-    return list.widen(*like) ? makeHandle(list) : x;
-  }
-  if (find<Resource>(other))
-    refuse("which TensorArray or stack a handle refers to must be known at "
-           "compile time");
-  else if (x.getType() != other.getType())
+  if (current->findAny(x) && current->findAny(other))
+    return widenObject(x, *current->findAny(x), *current->findAny(other));
+  if (x.getType() != other.getType())
     refuse("a value has different dtypes on different paths");
   else if (x.getRank() != other.getRank())
     refuse("a value has the shape " + describe(x.getShape()) +
@@ -159,10 +163,11 @@ Tensor firn::makeZeroObject(const Tensor &handle) {
   if (!find<Optional>(handle))
     return makeHandle(getList(handle).getZeros());
   Optional optional = getOptional(handle);
-  for (Tensor &value : optional.values)
-    value = isHandleType(value.getType())
-                ? makeZeroObject(value)
-                : splat(value.getShape(), Scalar(0).as(value.getType()));
+  for (auto &[kind, content] : optional.contents)
+    for (Tensor &value : content.values)
+      value = isHandleType(value.getType())
+                  ? makeZeroObject(value)
+                  : splat(value.getShape(), Scalar(0).as(value.getType()));
   return makeHandle(optional);
 }
 
@@ -172,13 +177,22 @@ Tensor firn::addObjects(const Tensor &a, const Tensor &b) {
     sum.add(getList(b));
     return makeHandle(sum);
   }
-  Optional sum = getOptional(a), other = getOptional(b);
-  require(equal(sum.isPresent(), other.isPresent()),
-          "cannot add an optional that has a value to one that has none");
-  if (sum.values.size() != other.values.size())
-    refuse("cannot add optionals with different numbers of values");
-  for (auto [value, term] : llvm::zip(sum.values, other.values))
-    value = isHandleType(value.getType()) ? addObjects(value, term)
-                                          : pairwise(std::plus(), value, term);
+  Optional sum = getOptional(widen(a, b)), other = getOptional(widen(b, a));
+  for (auto &[kind, content] : sum.contents) {
+    const Optional::Content &term = other.contents[kind];
+    if (TensorBuilder::get().failed())
+      break;
+    require(equal(content.isPresent(), term.isPresent()),
+            "cannot add optionals that hold different kinds of values");
+    Tensors values = content.values;
+    auto add = [&] {
+      Tensors sums;
+      for (auto [x, y] : llvm::zip(values, term.values))
+        sums.push_back(isHandleType(x.getType()) ? addObjects(x, y)
+                                                 : pairwise(std::plus(), x, y));
+      return sums;
+    };
+    content.values = branch(content.isPresent(), add, [&] { return values; });
+  }
   return makeHandle(sum);
 }

@@ -6,18 +6,14 @@
 #define FIRN_PASSES_LOWER_OBJECTS_OBJECTS_H
 
 #include "passes/lower/objects/List.h"
+#include "passes/lower/objects/NestedList.h"
+#include "passes/lower/objects/Optional.h"
 
 #include "llvm/ADT/MapVector.h"
 
 #include <map>
 
 namespace firn {
-
-struct Optional {
-  Tensor isPresent;
-  /// Empty until some path gives it values.
-  Tensors values;
-};
 
 /// What never changes about a TensorArray or a stack.
 struct Resource {
@@ -31,7 +27,7 @@ struct Resource {
 /// A value that nothing reads, which therefore fits any other.
 struct Absent {};
 
-using Object = std::variant<List, Optional, Resource, Absent>;
+using Object = std::variant<List, NestedList, Optional, Resource, Absent>;
 
 /// While one lives, handles refer to its objects. An object never changes: an
 /// op on a list makes another, and an op on a resource replaces its state.
@@ -45,9 +41,10 @@ public:
 
   Tensor add(Object object, DType type);
 
+  /// Null for a tensor.
+  const Object *findAny(const Tensor &handle) const;
   template <typename Kind> const Kind *find(const Tensor &handle) const {
-    auto found = objects.find(handle.getValue().getAsOpaquePointer());
-    return found == objects.end() ? nullptr : std::get_if<Kind>(&found->second);
+    return std::get_if<Kind>(findAny(handle));
   }
 
   /// What each resource holds at this point of the program, by its handle.
@@ -65,7 +62,7 @@ bool isHandleType(DType type);
 Tensor makeHandle(Object object);
 Tensor makeAbsent();
 
-/// Refuses any other kind of value.
+/// These refuse any other kind of value.
 List getList(const Tensor &handle);
 Optional getOptional(const Tensor &handle);
 
@@ -77,6 +74,9 @@ Tensor withParts(const Tensor &x, llvm::ArrayRef<Tensor> &parts);
 /// `x`, in a layout that can hold `other` as well; `x` itself if its own can.
 /// Refuses values of different ranks. `other` need not be visible here.
 Tensor widen(const Tensor &x, const Tensor &other);
+/// Returns whether any has changed.
+bool widenEach(llvm::MutableArrayRef<Tensor> values,
+               llvm::ArrayRef<Tensor> others);
 
 /// ZerosLike and Add of handles.
 Tensor makeZeroObject(const Tensor &handle);

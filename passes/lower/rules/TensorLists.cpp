@@ -1,6 +1,7 @@
 // TensorFlow 2's lists and optionals, which are values: an op gives a new one.
 
 #include "dialects/tf/DType.h"
+#include "dialects/tf/TFDialect.h"
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/control/Regions.h"
 #include "passes/lower/objects/Objects.h"
@@ -42,6 +43,9 @@ static Tensor toInt32(const Index &index) {
 //===----------------------------------------------------------------------===//
 
 static Tensor emptyList(Node &node) {
+  if (llvm::isa<tf::VariantType>(getElementType(node)))
+    return makeHandle(NestedList());
+
   List list(getElementType(node), 0, getShapeInput(node, 0));
   list.limit = fromSize(getIndexInput(node, 1));
   return makeHandle(list);
@@ -105,13 +109,27 @@ static Tensor concatLists(Node &node) {
 // Changing lists
 //===----------------------------------------------------------------------===//
 
+static const NestedList *findNestedList(Node &node) {
+  return Objects::get().find<NestedList>(node.input(0));
+}
+
 static Tensor pushBack(Node &node) {
+  if (const NestedList *nested = findNestedList(node)) {
+    NestedList list = *nested;
+    list.push(node.input(1));
+    return makeHandle(list);
+  }
   List list = getListInput(node);
   list.push(node.input(1));
   return makeHandle(list);
 }
 
 static Tensors popBack(Node &node) {
+  if (const NestedList *nested = findNestedList(node)) {
+    NestedList list = *nested;
+    Tensor value = list.pop();
+    return {makeHandle(list), value};
+  }
   List list = getListInput(node);
   Tensor value = list.pop(getShapeInput(node, 1));
   return {makeHandle(list), value};
@@ -179,16 +197,40 @@ static Tensor elementShape(Node &node) {
 // Optionals
 //===----------------------------------------------------------------------===//
 
-template <bool IsPresent> static Tensor makeOptional(Node &node) {
-  return makeHandle(Optional{fromScalar(Scalar(IsPresent).as(dtype::boolean())),
-                             Tensors(node.inputs())});
-}
-
 static Tensors getValues(Node &node) {
-  node.ignore({"output_shapes"});
+  auto shapes = llvm::dyn_cast_if_present<mlir::ArrayAttr>(
+      node.attr<mlir::Attribute>("output_shapes", {}));
+  auto getShape = [&](size_t number) {
+    return shapes && number < shapes.size()
+               ? llvm::dyn_cast<mlir::DenseI64ArrayAttr>(shapes[number])
+               : nullptr;
+  };
+  auto isWanted = [&](const Optional::Content &content) {
+    return content.values.size() == node.getNumOutputs() &&
+           llvm::all_of(llvm::enumerate(content.values), [&](auto output) {
+             auto &[number, value] = output;
+             return value.getType() == node.getOutputType(number) &&
+                    (!getShape(number) ||
+                     getShape(number).size() == value.getRank());
+           });
+  };
   Optional optional = getOptional(node.input(0));
-  require(optional.isPresent(), "the optional has no value");
-  return optional.values;
+  auto wanted = llvm::filter_to_vector<1>(
+      llvm::make_second_range(optional.contents), isWanted);
+  if (wanted.size() > 1)
+    refuse("the optional may hold values of different ranks or kinds, and "
+           "output_shapes does not say which");
+  require(wanted.empty() ? false : wanted[0].isPresent(),
+          "the optional has no value of the given dtypes and shapes");
+  if (TensorBuilder::get().failed())
+    return {};
+
+  // What another branch puts in the optional has made its sizes unknown.
+  Tensors values = wanted[0].values;
+  for (auto [number, value] : llvm::enumerate(values))
+    if (getShape(number))
+      value = imposeShape(value, 0, Shape(getShape(number).asArrayRef()));
+  return values;
 }
 
 void addTensorListsRules(RuleTable &rules) {
@@ -197,7 +239,8 @@ void addTensorListsRules(RuleTable &rules) {
     return rules.add(op, signature, lower).withHandles();
   };
   constexpr llvm::StringLiteral limit =
-      "The elements have one rank, and are not lists or optionals.";
+      "The elements have one rank. Lists and optionals can only be pushed and "
+      "popped.";
   add("EmptyTensorList", "shape_type, int32 -> variant", emptyList)
       .limit(limit);
   add("TensorListReserve", "shape_type, int32 -> variant", reserve)
@@ -218,7 +261,7 @@ void addTensorListsRules(RuleTable &rules) {
       "variant, int32 -> output_handle:variant, tensor:element_dtype", popBack);
   add("TensorListSetItem", "variant, int32, element_dtype -> variant", setItem);
   add("TensorListResize", "variant, int32 -> variant", resize);
-  add("TensorListGetItem", "variant, int32, int32 -> element_dtype",
+  add("TensorListGetItem", "variant, int32, Tshape=int32 -> element_dtype",
       [](Node &node) {
         return read(node, Positions::at(getIndexInput(node, 1)));
       });
@@ -234,10 +277,13 @@ void addTensorListsRules(RuleTable &rules) {
       [](Node &node) { return toInt32(getListInput(node).getCount()); });
   add("TensorListElementShape", "variant -> shape_type", elementShape);
 
-  add("OptionalNone", "-> variant", makeOptional<false>);
-  add("OptionalFromValue", "Toutput_types -> variant", makeOptional<true>);
-  add("OptionalHasValue", "variant -> bool",
-      [](Node &node) { return getOptional(node.input(0)).isPresent; });
+  add("OptionalNone", "-> variant",
+      [](Node &) { return makeHandle(Optional()); });
+  add("OptionalFromValue", "Toutput_types -> variant",
+      [](Node &node) { return makeHandle(Optional::of(node.inputs())); });
+  add("OptionalHasValue", "variant -> bool", [](Node &node) {
+    return fromScalar(getOptional(node.input(0)).hasValue());
+  });
   add("OptionalGetValue", "variant -> output_types", getValues);
 }
 
