@@ -1,5 +1,5 @@
 // Makes a contraction in a loop walk its weights backwards in every other
-// iteration. A few rows times a matrix are bound by reading the matrix. Read in
+// iteration. One row times a matrix is bound by reading the matrix. Read in
 // one direction, a matrix larger than a cache always misses it; read to and
 // fro, each iteration starts on the part that the last one left there.
 
@@ -15,9 +15,6 @@ namespace firn::cpu {
 using namespace mlir;
 using namespace firn;
 using namespace firn::cpu;
-
-/// With more rows than this, arithmetic sets the pace.
-static constexpr int64_t maxRows = 4;
 
 /// Where `odd` is 1, takes the blocks of `width` points from last to first.
 /// A partial block stays last.
@@ -38,14 +35,14 @@ static void reverseBlocks(BlockArgument loop, int64_t width, Value odd) {
 
 static void alternate(UpdateOp update, Value counter, const Target &target) {
   auto width = update->getAttrOfType<IntegerAttr>(panelAttr);
-  if (!width || !update.getOrdered().empty() || holds<scf::IfOp>(update))
+  if (!width || update.getStaticExtents().size() != 1 ||
+      !update.getOrdered().empty() || holds<scf::IfOp>(update))
     return;
   KernelAnalysis kernel(update);
-  Shape extents = kernel.indices.getExtents(update);
-  std::optional<int64_t> columns = extents.pop_back_val().getConstant();
+  std::optional<int64_t> columns = kernel.getExtent(0).getConstant();
   std::optional<int64_t> depth =
       product(kernel.indices.getExtents(kernel.contraction)).getConstant();
-  if (!columns || !depth || product(extents).getBounds().min > maxRows)
+  if (!columns || !depth)
     return;
   // Larger weights are split among threads, which must each keep their panels.
   int64_t bytes =

@@ -71,6 +71,18 @@ static void pack(UpdateOp update, LoadOp load, int64_t width) {
   update->setAttr(panelAttr, builder.getI64IntegerAttr(width));
 }
 
+/// One row in a loop reads its panels backwards as often as forwards. Measured
+/// on Zen 5, that is up to a quarter slower on panels wider than two cache
+/// lines.
+static int64_t limitWidth(UpdateOp update, Packing packing) {
+  constexpr int64_t narrowBytes = 128;
+  if (!isa<scf::WhileOp>(update->getParentOp()) ||
+      update.getStaticExtents().size() != 1)
+    return packing.width;
+  return std::min(packing.width,
+                  narrowBytes / getElementBytes(packing.weights.getType()));
+}
+
 namespace {
 struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
   using Base::Base;
@@ -94,7 +106,7 @@ struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
       KernelAnalysis kernel(update);
       if (std::optional<Packing> packing =
               choosePacking(kernel, *target, isConstant))
-        pack(update, packing->weights, packing->width);
+        pack(update, packing->weights, limitWidth(update, *packing));
     }
     eraseDeadCode(body);
   }
