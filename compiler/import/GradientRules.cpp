@@ -37,7 +37,9 @@ bool stopsGradient(StringRef op) {
 }
 
 static void addUnaryRules(Rules &rules) {
-  // Each takes the op's input and output, and gives the derivative.
+  // Each takes the op's input and output, and gives the derivative. Asinh and
+  // Acosh are left out: TensorFlow multiplies where it should divide, so no
+  // result would be both right and TensorFlow's.
   using Slope = Term (*)(Backward &, Term, Term);
   auto add = [&](StringRef op, Slope slope) {
     rules[op] = [=](Backward &b) {
@@ -48,9 +50,7 @@ static void addUnaryRules(Rules &rules) {
   add(op, [](Backward &b, Term x, Term y) { return formula; })
   SLOPE("Abs", b("Sign", x));
   SLOPE("Acos", -b("Rsqrt", 1 - x * x));
-  SLOPE("Acosh", 1 / b("Sinh", y));
   SLOPE("Asin", b("Rsqrt", 1 - x * x));
-  SLOPE("Asinh", 1 / b("Cosh", y));
   SLOPE("Atan", 1 / (1 + x * x));
   SLOPE("Atanh", 1 / (1 - x * x));
   SLOPE("Cos", -b("Sin", x));
