@@ -50,29 +50,34 @@ def freeze(model: keras.Model, shape: list[int | None]) -> tf.compat.v1.GraphDef
     )
 
 
-def fuse_lstm(model: keras.Model, shape: list[int | None]) -> onnx.ModelProto:
-    """An LSTM and a dense layer on ONNX's LSTM op, which peers have kernels for."""
+def fuse_recurrence(model: keras.Model, shape: list[int | None]) -> onnx.ModelProto:
+    """An LSTM or GRU and a dense layer on ONNX's ops, which peers have kernels for."""
+    layer, dense = model.layers[-2:]
+    is_lstm = isinstance(layer, layers.LSTM)
+    order = [0, 3, 1, 2] if is_lstm else [0, 1, 2]
+    op = "LSTM <" if is_lstm else "GRU <linear_before_reset = 1, "
 
     def reorder(weights: Array) -> Array:
         """From Keras's order of gates to ONNX's, with an axis for the direction."""
-        update, forget, cell, output = np.split(weights, 4, axis=-1)
-        return np.concatenate([update, output, forget, cell], axis=-1).T[np.newaxis]
+        gates = np.split(weights, len(order), axis=-1)
+        return np.concatenate([gates[at] for at in order], axis=-1).T[np.newaxis]
 
-    lstm, dense = model.layers[-2:]
-    kernel, recurrent, bias = map(reorder, lstm.get_weights())
+    kernel, recurrent, bias = map(reorder, layer.get_weights())
+    # ONNX has one bias for the input and one for the state, as Keras's GRU does.
+    biases = [bias, np.zeros_like(bias)] if is_lstm else [bias[..., 0], bias[..., 1]]
     weights = {
         "kernel": kernel,
         "recurrent": recurrent,
-        "bias": np.hstack([bias, np.zeros_like(bias)]),
+        "bias": np.hstack(biases),
         "direction": np.array([0]),
         "dense": dense.get_weights()[0],
         "offset": dense.get_weights()[1],
     }
     graph = onnx.parser.parse_graph(f"""
-        lstm (float[{shape[0] or "batch"}, {shape[1]}, {shape[2]}] {INPUT})
+        rnn (float[{shape[0] or "batch"}, {shape[1]}, {shape[2]}] {INPUT})
           => (float[{shape[0] or "batch"}, {dense.units}] {OUTPUT}) {{
           steps = Transpose <perm = [1, 0, 2]> ({INPUT})
-          all, last = LSTM <hidden_size = {lstm.units}> (steps, kernel, recurrent, bias)
+          all, last = {op}hidden_size = {layer.units}> (steps, kernel, recurrent, bias)
           state = Squeeze (last, direction)
           {OUTPUT} = Gemm (state, dense, offset)
         }}""")
@@ -97,5 +102,5 @@ def export(architecture: Architecture, case: Case, *, dynamic_batch: bool) -> No
     np.save(case.input, x)
     np.save(case.expected, model(x, training=False))
     case.graph.write_bytes(freeze(model, shape).SerializeToString())
-    if any(isinstance(layer, layers.LSTM) for layer in model.layers):
-        onnx.save(fuse_lstm(model, shape), case.fused_onnx)
+    if any(isinstance(layer, layers.RNN) for layer in model.layers):
+        onnx.save(fuse_recurrence(model, shape), case.fused_onnx)

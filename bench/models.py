@@ -44,6 +44,49 @@ def lstm(x: Tensor) -> Tensor:
     return layers.Dense(10)(layers.LSTM(128)(x))
 
 
+def gru(x: Tensor) -> Tensor:
+    return layers.Dense(10)(layers.GRU(160)(x))
+
+
+@dataclass
+class BasicLSTMCell:
+    """A v1 cell, which multiplies the input and the state as one matrix."""
+
+    kernel: tf.Tensor
+    bias: tf.Tensor
+    output_size: int
+    state_size: tuple[int, int]
+
+    def get_initial_state(self, batch_size: tf.Tensor, **_: object) -> object:
+        return tuple(tf.zeros([batch_size, size]) for size in self.state_size)
+
+    def __call__(self, x: tf.Tensor, state: tuple[tf.Tensor, tf.Tensor]) -> object:
+        gates = tf.concat([x, state[1]], 1) @ self.kernel + self.bias
+        update, forget, candidate, output = tf.split(gates, 4, 1)
+        c = tf.sigmoid(forget) * state[0] + tf.sigmoid(update) * tf.tanh(candidate)
+        h = tf.sigmoid(output) * tf.tanh(c)
+        return h, (c, h)
+
+
+class DynamicRNN(layers.LSTM):  # type: ignore[misc]
+    """An LSTM run by v1's `dynamic_rnn`, for as many steps as are not all zero."""
+
+    def call(self, sequences: tf.Tensor, initial_state: None = None) -> tf.Tensor:
+        kernel = tf.concat([self.cell.kernel, self.cell.recurrent_kernel], 0)
+        bias = tf.convert_to_tensor(self.cell.bias)
+        cell = BasicLSTMCell(kernel, bias, self.units, (self.units, self.units))
+        used = tf.reduce_any(tf.not_equal(sequences, 0), axis=2)
+        lengths = tf.reduce_sum(tf.cast(used, tf.int32), axis=1)
+        _, (_, h) = tf.compat.v1.nn.dynamic_rnn(
+            cell, sequences, lengths, dtype=tf.float32
+        )
+        return h
+
+
+def dynamic_rnn(x: Tensor) -> Tensor:
+    return layers.Dense(10)(DynamicRNN(96)(x))
+
+
 def unet(x: Tensor) -> Tensor:
     def block(x: Tensor, filters: int) -> Tensor:
         for _ in range(2):
@@ -100,6 +143,8 @@ MODELS = {
     "lenet": Architecture((1, 28, 28, 1), lenet),
     "ds_cnn": Architecture((1, 49, 10, 1), ds_cnn),
     "lstm": Architecture((1, 64, 32), lstm),
+    "gru": Architecture((1, 100, 40), gru),
+    "dynamic_rnn": Architecture((1, 80, 48), dynamic_rnn),
     "mobilenet_v2": imagenet(applications.MobileNetV2),
     "efficientnet_b0": imagenet(applications.EfficientNetB0),
     "resnet50": imagenet(applications.ResNet50),
