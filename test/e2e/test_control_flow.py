@@ -163,6 +163,29 @@ def test_gradient_of_a_loop_with_a_branch(check, either):
     check(function, normal(5), 4, more_calls=[(normal(5), 0)])
 
 
+def test_gradient_through_nested_loops_and_branches(check, v1):
+    def function(x, p, n):
+        def repeat(count, step, y):
+            return tf.while_loop(
+                lambda i, _: i < count, lambda i, y: (i + 1, step(i, y)), [0, y]
+            )[1]
+
+        def innermost(j, y):
+            def mix():
+                return tf.cond(y[0] > 0, lambda: tf.sin(y) * x, lambda: y * y)
+
+            return tf.cond(j > 0, mix, lambda: tf.tanh(y + x))
+
+        def inner(i, y):
+            return tf.cond(i > 0, lambda: repeat(i, innermost, y), lambda: y * x)
+
+        y = tf.cond(p, lambda: repeat(n, inner, x), lambda: tf.exp(x))
+        return [y, *tf.gradients(y * y, x)]
+
+    x = uniform(-1, 1, 5)
+    check(function, x, True, 4, more_calls=[(-x, True, 4), (x, False, 4), (x, True, 0)])
+
+
 def test_body_reads_a_value_of_the_condition(check, v1):
     def function(x):
         norms = []
