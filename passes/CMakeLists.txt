@@ -16,6 +16,7 @@ firn_library(FirnPasses
   loops/DropUnusedResults.cpp
   loops/HoistInvariants.cpp
   loops/LiftContractions.cpp
+  loops/SinkUpdates.cpp
   loops/Stepwise.cpp
   memory/Arena.cpp
   memory/Buffers.cpp

@@ -56,6 +56,10 @@ def LiftContractions : Pass<"lift-contractions", "mlir::func::FuncOp"> {
   let dependentDialects = ["FirnDialect"];
 }
 
+def SinkUpdates : Pass<"sink-updates", "mlir::func::FuncOp"> {
+  let summary = "In a loop, update a tensor only after its old value has been read";
+}
+
 def ExpandOps : Pass<"expand-ops", "mlir::func::FuncOp"> {
   let summary = "Write contractions, convolutions and padding as loops";
 }

@@ -24,6 +24,8 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createDropUnusedResults());
   entry.addPass(createHoistInvariants());
   entry.addPass(createLiftContractions());
+  entry.addPass(createDropUnusedResults());
+  entry.addPass(createSinkUpdates());
   entry.addPass(createExpandOps());
   entry.addPass(createFuse());
   entry.addPass(createNormalizeLoops());

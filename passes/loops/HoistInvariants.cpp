@@ -5,6 +5,7 @@
 #include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
 #include "passes/Passes.h"
+#include "passes/loops/Motion.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -19,18 +20,6 @@ using namespace firn;
 /// On a loop that is behind such a test already.
 static constexpr llvm::StringLiteral enteredAttr = "firn.entered";
 
-/// Whether running `op` once does all that running it again would. A check
-/// qualifies, and moves along with the ops that it protects.
-static bool isRepeatable(Operation *op) {
-  return !op->walk([](Operation *inner) {
-              bool isHarmless = inner->getNumRegions() > 0 ||
-                                isMemoryEffectFree(inner) ||
-                                isa<CheckOp, StoreOp, CurrentOp>(inner);
-              return isHarmless ? WalkResult::advance()
-                                : WalkResult::interrupt();
-            }).wasInterrupted();
-}
-
 static bool isFree(Operation *op) {
   return isPure(op) && !isa<ContractOp, ConvOp, PadOp, scf::IfOp>(op);
 }
@@ -42,7 +31,7 @@ static SmallVector<Operation *> findInvariants(Block &block) {
     return value.getParentBlock() != &block || results.contains(value);
   };
   for (Operation &op : block.without_terminator())
-    if (llvm::all_of(op.getOperands(), isInvariant) && isRepeatable(&op) &&
+    if (llvm::all_of(op.getOperands(), isInvariant) && canMove(&op) &&
         llvm::all_of(getInputs(&op), isInvariant)) {
       invariants.push_back(&op);
       results.insert_range(op.getResults());
@@ -55,7 +44,7 @@ static SmallVector<Operation *> findInvariants(Block &block) {
 static Value emitFirstCondition(scf::WhileOp loop) {
   auto ops = loop.getBeforeBody()->without_terminator();
   if (llvm::any_of(ops, [](Operation &op) {
-        return isControlFlow(&op) || !isRepeatable(&op);
+        return isControlFlow(&op) || !canMove(&op);
       }))
     return nullptr;
   OpBuilder builder(loop);
