@@ -1,12 +1,8 @@
 firn_tablegen(FirnPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name Firn")
 
-file(GLOB rules CONFIGURE_DEPENDS lower/rules/*.cpp)
+file(GLOB lower CONFIGURE_DEPENDS lower/*.cpp lower/*/*.cpp)
 firn_library(FirnLower
-  lower/LowerTF.cpp
-  lower/Node.cpp
-  lower/RuleTable.cpp
-  lower/Strings.cpp
-  ${rules}
+  ${lower}
   LINK FirnBuilder
   DEPENDS FirnPassesIncGen)
 
@@ -16,9 +12,17 @@ firn_library(FirnPasses
   fusion/Fuse.cpp
   fusion/NormalizeLoops.cpp
   fusion/OutlineKernels.cpp
+  fusion/Overwrites.cpp
   fusion/SplitReductions.cpp
   fusion/Winograd.cpp
+  loops/DropUnusedResults.cpp
+  loops/HoistInvariants.cpp
+  loops/LiftContractions.cpp
+  loops/SinkUpdates.cpp
+  loops/Stepwise.cpp
   memory/Arena.cpp
+  memory/Buffers.cpp
+  memory/Liveness.cpp
   memory/PlanMemory.cpp
   simplify/FoldPadding.cpp
   simplify/FoldScales.cpp

@@ -2,11 +2,23 @@
 
 include "mlir/Pass/PassBase.td"
 
-def LowerTF : Pass<"lower-tf", "mlir::func::FuncOp"> {
+def LowerTF : Pass<"lower-tf", "mlir::ModuleOp"> {
   let summary = "Write each TensorFlow op in the core dialect, and infer shapes";
   let description = [{
     Runs the rules in graph order. Shape arithmetic is evaluated on the way, so
     the result has ranked tensors whose sizes are constants or `index` values.
+    Branches and loops become `scf` ops, and lists the buffers that hold them.
+    A function is inlined if it is small or called once, and else specialised.
+  }];
+  let dependentDialects = ["FirnDialect"];
+}
+
+def InferTFTypes : Pass<"infer-tf-types", "mlir::ModuleOp"> {
+  let summary = "Show the type that lowering infers for each TensorFlow op";
+  let description = [{
+    Changes nothing but the types of results, so that one can see where a size
+    was lost. Where lowering stops, its error is a warning, and the ops that it
+    has not reached keep their types. The pipeline does not run this pass.
   }];
   let dependentDialects = ["FirnDialect"];
 }
@@ -21,6 +33,31 @@ def FoldScales : Pass<"fold-scales", "mlir::func::FuncOp"> {
     Rewrites `(conv(x, w) + b) * s + t` to `conv(x, w * s) + (b * s + t)`, where
     all but `x` are constant and the scales vary only with the feature.
   }];
+}
+
+def DropUnusedResults : Pass<"drop-unused-results", "mlir::func::FuncOp"> {
+  let summary = "Remove what branches yield and loops carry for no one";
+}
+
+def HoistInvariants : Pass<"hoist-invariants", "mlir::func::FuncOp"> {
+  let summary = "Compute before a loop what is the same in every iteration";
+  let description = [{
+    If the loop may not run at all, it and the hoisted ops go into a branch on
+    its condition.
+  }];
+}
+
+def LiftContractions : Pass<"lift-contractions", "mlir::func::FuncOp"> {
+  let summary = "Multiply the slices of many iterations by their weights at once";
+  let description = [{
+    In a counted loop, `x[t] * w` becomes row `t` of `x * w`, and
+    `concat(x[t], h) * w` that plus `h` times the remaining rows of `w`.
+  }];
+  let dependentDialects = ["FirnDialect"];
+}
+
+def SinkUpdates : Pass<"sink-updates", "mlir::func::FuncOp"> {
+  let summary = "In a loop, update a tensor only after its old value has been read";
 }
 
 def ExpandOps : Pass<"expand-ops", "mlir::func::FuncOp"> {

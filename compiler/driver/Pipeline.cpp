@@ -11,8 +11,8 @@ using namespace mlir;
 
 void firn::buildTFToFirn(OpPassManager &passes) {
   passes.addPass(createVerifyStage({"tf"}));
+  passes.addPass(createLowerTF());
   OpPassManager &entry = passes.nest<func::FuncOp>();
-  entry.addPass(createLowerTF());
   entry.addPass(createFoldPadding());
   entry.addPass(createFoldScales());
   passes.addPass(createVerifyStage({"firn"}));
@@ -21,6 +21,11 @@ void firn::buildTFToFirn(OpPassManager &passes) {
 void firn::buildFirnToKernels(OpPassManager &passes,
                               const TargetOptions &target) {
   OpPassManager &entry = passes.nest<func::FuncOp>();
+  entry.addPass(createDropUnusedResults());
+  entry.addPass(createHoistInvariants());
+  entry.addPass(createLiftContractions());
+  entry.addPass(createDropUnusedResults());
+  entry.addPass(createSinkUpdates());
   entry.addPass(createExpandOps());
   entry.addPass(createFuse());
   entry.addPass(createWinograd());
@@ -28,6 +33,8 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createSplitReductions());
   entry.addPass(createNormalizeLoops());
   entry.addPass(cpu::createPackWeights({target.triple, target.cpu}));
+  entry.addPass(createHoistInvariants());
+  entry.addPass(cpu::createAlternateDirections({target.triple, target.cpu}));
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());
   passes.addPass(cpu::createFoldConstants());

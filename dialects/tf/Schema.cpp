@@ -47,14 +47,7 @@ Schema::Schema(StringRef signature) {
   outputs = parseArguments(right);
 }
 
-namespace {
-/// One tensor of an argument.
-struct Slot {
-  const Schema::Argument *argument;
-  /// Null where it depends on an attribute that the node omits.
-  Type type;
-};
-} // namespace
+using Slot = Schema::Slot;
 
 static Expected<int64_t> getCount(const Schema::Argument &argument,
                                   DictionaryAttr attributes) {
@@ -139,6 +132,15 @@ Type Schema::getInputType(DictionaryAttr attributes, size_t index) const {
   auto [argument, type] = (*slots)[index];
   return type ? type
               : parseDTypeName(attributes.getContext(), argument->defaultType);
+}
+
+Expected<SmallVector<Slot>> Schema::getInputs(DictionaryAttr attributes) const {
+  return expand(inputs, attributes);
+}
+
+Expected<SmallVector<Slot>>
+Schema::getOutputs(DictionaryAttr attributes) const {
+  return expand(outputs, attributes);
 }
 
 bool Schema::mentions(StringRef attribute) const {

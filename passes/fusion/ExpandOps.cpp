@@ -87,18 +87,20 @@ static Tensor expand(PadOp op) {
 namespace {
 struct ExpandOps : firn::impl::ExpandOpsBase<ExpandOps> {
   void runOnOperation() override {
-    Block &body = getOperation().front();
-    TensorBuilder builder(body.getTerminator());
-    DenseSet<Value> constants = findConstants(body);
-    for (Operation &op : body)
-      if (auto conv = dyn_cast<ConvOp>(op);
-          !conv || !suitsWinograd(conv, constants))
-        TypeSwitch<Operation *>(&op).Case<ContractOp, ConvOp, PadOp>(
-            [&](auto named) {
-              builder.moveTo(named);
-              named.replaceAllUsesWith(expand(named).getValue());
-            });
-    eraseDeadCode(body);
+    DenseSet<Value> constants = findConstants(getOperation().front());
+    std::optional<TensorBuilder> builder;
+    for (Operation *op : getOpsOutsideBodies(getOperation())) {
+      if (isa<ConvOp>(op) && suitsWinograd(cast<ConvOp>(op), constants))
+        continue;
+      TypeSwitch<Operation *>(op).Case<ContractOp, ConvOp, PadOp>(
+          [&](auto named) {
+            if (!builder || builder->getBlock() != op->getBlock())
+              builder.emplace(named);
+            builder->moveTo(named);
+            named.replaceAllUsesWith(expand(named).getValue());
+          });
+    }
+    eraseDeadCode(getOperation().front());
   }
 };
 } // namespace

@@ -1,10 +1,15 @@
 // Runs the rule of each `tf` op, in graph order.
 
+#include "passes/lower/LowerTF.h"
+
+#include "dialects/firn/Module.h"
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/Passes.h"
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/Strings.h"
+#include "passes/lower/control/BlockLowering.h"
+#include "passes/lower/objects/Objects.h"
 
 namespace firn {
 #define GEN_PASS_DEF_LOWERTF
@@ -14,13 +19,15 @@ namespace firn {
 using namespace mlir;
 using namespace firn;
 
-static bool checkDTypes(TypeRange types) {
-  for (Type type : types)
-    if (DType element = getElementTypeOrSelf(type);
-        !element.isIntOrFloat() && !isComplex(element) && !isString(element)) {
+bool firn::checkDTypes(TypeRange types, HandlesFlag handles) {
+  for (Type type : types) {
+    DType element = getElementTypeOrSelf(type);
+    if (!element.isIntOrFloat() && !isComplex(element) && !isString(element) &&
+        !(handles && isHandleType(element))) {
       refuse("the dtype " + tf::getDTypeName(element) + " is not supported");
       return false;
     }
+  }
   return true;
 }
 
@@ -41,18 +48,23 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
   for (auto [result, type] : llvm::zip(results, op->getResultTypes()))
     if (!result.getValue())
       refuse("has an output that its rule does not define");
-    else if (result.getType() != getElementTypeOrSelf(type))
+    // The handles of old TensorArrays and stacks are declared as strings.
+    else if (result.getType() != getElementTypeOrSelf(type) &&
+             !(isString(type) && isHandleType(result.getType())))
       refuse("cannot give " + tf::getDTypeName(getElementTypeOrSelf(type)) +
              " for these inputs, only " + tf::getDTypeName(result.getType()));
 }
 
-static void lowerNode(Operation *op) {
-  StringRef name = op->getName().stripDialect();
-  if (!checkDTypes(op->getOperandTypes()) ||
-      !checkDTypes(op->getResultTypes()) || skipFormat(op) || !checkStrings(op))
+void firn::lowerNode(Operation *op, TypeObserver observe) {
+  const Rule &rule = RuleTable::get().getRules().at(op->getName().stripDialect());
+  if (!checkDTypes(op->getOperandTypes(), HandlesFlag(rule.takesHandles)) || skipFormat(op))
+    return;
+  // Lists and the like move their elements, whatever those are.
+  if (rule.takesHandles ? !checkNoFormats(op->getOperands())
+                        : !checkDTypes(op->getResultTypes(), TensorsOnly) || !checkStrings(op))
     return;
   Node node(op);
-  Tensors results = RuleTable::get().getRules().at(name).lower(node);
+  Tensors results = rule.lower(node);
   // After a refusal the results may be missing, and attributes unread.
   if (TensorBuilder::get().failed())
     return;
@@ -60,47 +72,72 @@ static void lowerNode(Operation *op) {
   checkResults(op, results);
   if (TensorBuilder::get().failed())
     return;
-  for (auto [old, result] : llvm::zip(op->getResults(), results))
+  for (auto [old, result] : llvm::zip(op->getResults(), results)) {
+    observe(old, result.getValue().getType());
     old.replaceAllUsesWith(result.getValue());
+  }
+}
+
+static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
+                                ArrayRef<StringRef> gradientSources,
+                                TypeObserver observe) {
+  Block &body = entry.front();
+  SmallVector<func::FuncOp> functions;
+  {
+    TensorBuilder builder(body.getTerminator());
+    Objects objects;
+    objects.gradientSources = gradientSources;
+    for (BlockArgument argument : body.getArguments()) {
+      builder.setLoc(argument.getLoc());
+      if (checkDTypes(argument.getType(), TensorsOnly) &&
+          !isa<RankedTensorType>(argument.getType()))
+        refuse("an input must be a tensor of known rank");
+    }
+    BlockLowering lowering(entry, symbols, observe);
+    lowering.lower(&body.front(), body.getTerminator());
+    for (Value result : body.getTerminator()->getOperands()) {
+      builder.setLoc(result.getLoc());
+      checkDTypes(result.getType(), TensorsOnly);
+      checkNoFormats(result);
+    }
+    if (builder.failed())
+      return failure();
+    functions.assign(lowering.getFunctions());
+  }
+
+  entry.setType(FunctionType::get(entry.getContext(), body.getArgumentTypes(),
+                                  body.getTerminator()->getOperandTypes()));
+  eraseDeadCodeAndStrings(body);
+  for (func::FuncOp function : functions)
+    eraseDeadCodeAndStrings(function.front());
+  return success();
+}
+
+LogicalResult firn::lowerModule(ModuleOp module, TypeObserver observe) {
+  SetVector<StringRef> gradientSources;
+  module.walk([&](Operation *op) {
+    if (auto source = op->getAttrOfType<StringAttr>("source"))
+      gradientSources.insert(source);
+  });
+  numberLoops(module);
+  SymbolTable symbols(module);
+  auto library = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [](auto any) { return any.isPrivate(); });
+  bool succeeded = true;
+  for (func::FuncOp entry : getEntries(module))
+    succeeded &=
+        lowerEntry(entry, symbols, gradientSources.getArrayRef(), observe)
+            .succeeded();
+  for (func::FuncOp function : library)
+    symbols.erase(function);
+  return success(succeeded);
 }
 
 namespace {
 struct LowerTF : firn::impl::LowerTFBase<LowerTF> {
   void runOnOperation() override {
-    func::FuncOp entry = getOperation();
-    Block &body = entry.front();
-    SmallVector<Operation *> nodes;
-    for (Operation &op : body)
-      if (isa<tf::TFDialect>(op.getDialect()))
-        nodes.push_back(&op);
-
-    TensorBuilder builder(body.getTerminator());
-    for (BlockArgument argument : body.getArguments()) {
-      builder.setLoc(argument.getLoc());
-      if (checkDTypes(argument.getType()) &&
-          !isa<RankedTensorType>(argument.getType()))
-        refuse("an input must be a tensor of known rank");
-    }
-    for (Operation *node : nodes) {
-      if (builder.failed())
-        break;
-      builder.moveTo(node);
-      lowerNode(node);
-    }
-    for (Value result : body.getTerminator()->getOperands()) {
-      builder.setLoc(result.getLoc());
-      checkDTypes(result.getType());
-      if (isFormat(result))
-        refuse("the result of a StringFormat can only be printed");
-    }
-    if (builder.failed())
-      return signalPassFailure();
-
-    for (Operation *node : llvm::reverse(nodes))
-      node->erase();
-    eraseDeadCodeAndStrings(body);
-    entry.setType(builder.getFunctionType(
-        body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+    if (failed(lowerModule(getOperation(), [](OpResult, Type) {})))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -99,6 +99,13 @@ bool firn::isFormat(Value value) {
   return source && getKind(source) == "StringFormat";
 }
 
+bool firn::checkNoFormats(ValueRange values) {
+  if (llvm::none_of(values, isFormat))
+    return true;
+  refuse("the result of a StringFormat can only be printed");
+  return false;
+}
+
 bool firn::skipFormat(Operation *op) {
   if (getKind(op) != "Identity" || !isFormat(op->getOperand(0)))
     return getKind(op) == "StringFormat";
@@ -137,9 +144,7 @@ bool firn::checkStrings(Operation *op) {
   size_t values = !llvm::is_contained(printers, getKind(op))
                       ? op->getNumOperands()
                       : getKind(op) == "Print";
-  if (llvm::any_of(op->getOperands().take_front(values), isFormat))
-    refuse("the result of a StringFormat can only be printed");
-  else if (!llvm::is_contained(printers, getKind(op)) &&
+  if (checkNoFormats(op->getOperands().take_front(values)) && !llvm::is_contained(printers, getKind(op)) &&
            !llvm::is_contained(movers, getKind(op)))
     refuse("is not supported on strings",
            "strings can be moved, printed and tested for equality");

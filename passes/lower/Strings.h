@@ -28,6 +28,8 @@ Tensor equalStrings(const Tensor &a, const Tensor &b);
 bool skipFormat(mlir::Operation *op);
 /// Whether `value` is the result of a StringFormat.
 bool isFormat(mlir::Value value);
+/// Refuses such a result where a tensor is needed, and then returns false.
+bool checkNoFormats(mlir::ValueRange values);
 
 /// Refuses a node that cannot take or give the strings it has.
 bool checkStrings(mlir::Operation *op);
