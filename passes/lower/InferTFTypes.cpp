@@ -1,5 +1,6 @@
 // Lowers a copy of a module, to give the original the types that it finds.
 
+#include "dialects/tf/ControlFlowOps.h"
 #include "passes/Passes.h"
 #include "passes/lower/LowerTF.h"
 #include "passes/lower/objects/Objects.h"
@@ -34,7 +35,9 @@ struct InferTFTypes : firn::impl::InferTFTypesBase<InferTFTypes> {
       auto *original = OpaqueLoc::getUnderlyingLocation<Operation *>(
           result.getLoc()->findInstanceOf<OpaqueLoc>());
       Value value = original->getResult(result.getResultNumber());
-      if (getElementTypeOrSelf(type) == getElementTypeOrSelf(value) &&
+      // The syntax of a loop has no place for the types of its results.
+      if (!isa<tf::WhileOp>(original) &&
+          getElementTypeOrSelf(type) == getElementTypeOrSelf(value) &&
           !isHandleType(getElementTypeOrSelf(type)))
         value.setType(type);
     });

@@ -96,6 +96,18 @@ def test_maps_scans_and_their_gradients(check):
 
 
 @either_kind
+def test_only_the_last_element(check):
+    def model(x, count):
+        sums = tf.scan(lambda total, row: tf.tanh(total + row), x)
+        array = tf.TensorArray(FLOAT, tf.shape(x)[0], element_shape=[70])
+        partly = fill(array, count, lambda i: x[i] * 2).stack()
+        return [sums[-1], partly[-1], partly[1]]
+
+    x = normal(6, 70)
+    check(model, x, 6, dynamic="batch", more_calls=[(x, 2), (x, 0), (x[:2], 2)])
+
+
+@either_kind
 def test_growth_to_a_length_that_data_decides(check):
     def model(x, bound):
         _, _, array = tf.while_loop(

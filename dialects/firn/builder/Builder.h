@@ -77,6 +77,8 @@ public:
   llvm::DenseMap<mlir::Value, mlir::Value> symbols;
   /// Elements read outside any body, by tensor and offset.
   llvm::DenseMap<std::pair<mlir::Value, int64_t>, mlir::Value> reads;
+  /// A row of a tensor that is a tensor of its own too, and is read there.
+  llvm::DenseMap<mlir::Value, std::pair<Index, mlir::Value>> rows;
   /// The counters of loops, which unlike sizes may be made to wrap around.
   llvm::DenseSet<const Atom *> counters;
 

@@ -136,6 +136,10 @@ Scalar Tensor::operator()(Indices indices) const {
            ", not one of shape " + describe(shape));
     return Scalar(0).as(getType());
   }
+  if (auto found = builder().rows.find(value); found != builder().rows.end())
+    if (auto [position, row] = found->second;
+        position == indices[0] && builder().isVisible(row.getParentBlock()))
+      return Tensor(row)(indices.drop_front());
   return load(*this, linearize(indices, shape), indices);
 }
 

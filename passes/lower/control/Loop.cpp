@@ -304,10 +304,11 @@ Tensors LoopBuilder::build() {
     Outcome outcome = attempt(op);
     builder().setLoc(location);
     if (outcome == Built && !builder().failed()) {
-      std::optional<int64_t> total =
-          trips.isExact ? trips.limit->getConstant() : std::nullopt;
+      // A limit that may be negative is a number from data, and no size.
+      bool isKnown = trips.isExact && (trips.limit->getConstant() ||
+                                       trips.limit->isNonNegative());
       Index last =
-          total ? std::max<int64_t>(*total, 0) : makeCounter(op.getResult(0));
+          isKnown ? max(*trips.limit, Index(0)) : makeCounter(op.getResult(0));
       return receive(getSignature(last), op.getResults());
     }
     builder().discard(op);

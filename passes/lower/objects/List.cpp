@@ -87,7 +87,7 @@ Shape List::getCommonShape() const {
 
 void List::forEachPart(function_ref<void(Tensor &)> visit) {
   for (Tensor *part : {&count, &declared, &elements, &table, &used, &common,
-                       &pushed, &marks, &limit})
+                       &pushed, &latest, &latestPosition, &marks, &limit})
     if (part->getValue())
       visit(*part);
 }
@@ -154,6 +154,11 @@ bool List::widen(const List &other) {
   }
   if (!other.isWritten() || builder().failed())
     return changed;
+  if (other.latest.getValue() && !latest.getValue()) {
+    latest = firn::widen(makeAbsent(), other.latest);
+    latestPosition = fromSize(-1);
+    changed = true;
+  }
 
   Shape shape = other.getCommonShape();
   for (Index &size : shape)
@@ -216,7 +221,9 @@ void List::setCount(const Index &length, bool clears) {
 }
 
 void List::resize(const Index &length) {
-  pushed = {};
+  if (length == getCount())
+    return;
+  pushed = latest = latestPosition = {};
   setCount(length, /*clears=*/true);
 }
 
@@ -240,6 +247,7 @@ void List::push(const Tensor &value) {
   setCount(position + 1, /*clears=*/false);
   write(Positions::at(position), element);
   pushed = agreed;
+  latest = latestPosition = {};
 }
 
 Tensor List::pop(const PartialShape &expected) {

@@ -94,6 +94,9 @@ private:
   /// While every element is a pushed shape: its sizes, or -1 where they differ.
   /// That is how a loop's gradient gets to know the shapes that the loop saved.
   Tensor pushed;
+  /// The element that was set last, and its position or -1. If no other is read
+  /// after a loop, nothing uses `elements`, and the loop drops it.
+  Tensor latest, latestPosition;
 };
 
 /// From an attribute, and from a vector or the scalar -1.

@@ -73,6 +73,10 @@ Tensor List::read(const Positions &positions,
   }
   if (hasFailed())
     return uninitialized({}, type);
+  if (latest.getValue() && !isRagged() && latest.getShape() == getCommonShape())
+    if (std::optional<Index> position = getSize(latestPosition()))
+      TensorBuilder::get().rows[elements.getValue()] = {*position,
+                                                        latest.getValue()};
   if (isRagged())
     result = readRagged(positions, getExpectedShape(expected, *getRank()));
   else if (positions.isUpTo(elements.getSize(0)))
@@ -196,7 +200,7 @@ void List::write(const Positions &positions, Tensor values, Mode mode) {
   if (hasFailed())
     return;
   Shape shape(Indices(values.getShape()).drop_front(outer.size()));
-  pushed = {};
+  pushed = latest = latestPosition = {};
   if (positions.isUpTo(getCount()) && (mode == Replace || !isWritten())) {
     elements = reshape(values, join({outer, shape}));
     table = used = common = {};
@@ -212,6 +216,10 @@ void List::write(const Positions &positions, Tensor values, Mode mode) {
     return forEach(outer[0], [&](List &list, const Index &i) {
       list.writeRagged(positions(i), getRow(values, i), mode);
     });
+  if (positions.isSingle() && mode == Replace) {
+    latest = values;
+    latestPosition = fromSize(positions({}));
+  }
   elements = update(
       elements, join({outer, shape}), Integers(positions.mayRepeat(), 0),
       [&](Indices at, Destination &out) {
@@ -273,7 +281,7 @@ void List::split(const Tensor &x, const Tensor &lengths, Mode mode) {
 
 List List::getZeros() const {
   List zeros = *this;
-  zeros.pushed = zeros.marks = {};
+  zeros.pushed = zeros.latest = zeros.latestPosition = zeros.marks = {};
   if (isWritten())
     zeros.elements = splat(elements.getShape(), Scalar(0).as(type));
   return zeros;

@@ -244,7 +244,8 @@ void addTensorArraysRules(RuleTable &rules) {
     return rules.add(op, signature, lower).withHandles();
   };
   constexpr llvm::StringLiteral limit =
-      "The elements have one rank, and the handle stays inside one call.";
+      "The elements have one rank, and are not handles, which the gradient of "
+      "a loop that makes arrays needs. The handle stays inside one call.";
   add("TensorArrayV2", "int32 -> string", makeArray).limit(limit);
   add("TensorArrayV3", "int32 -> handle:resource, flow:float32", makeArray)
       .limit(limit);

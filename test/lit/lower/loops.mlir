@@ -1,4 +1,5 @@
 // RUN: firn-opt %s --lower-tf | FileCheck %s
+// RUN: firn-opt %s --infer-tf-types | FileCheck %s --check-prefix=TYPES
 
 !f = tensor<*xf32>
 !i = tensor<*xi32>
@@ -39,6 +40,7 @@ func.func @counted_scalar_steps(%n: tensor<i32>, %m: tensor<i32>, %x: tensor<f32
 // CHECK:         scf.while {{.*}} : (index, tensor<?x3xf32>, index, tensor<?x3xf32>, index)
 // CHECK-NOT:     firn.check
 // CHECK:         return
+// TYPES:         "tf.ConcatV2"{{.*}} -> tensor<?x3xf32>
 func.func @sizes_that_grow_together_stay_equal(%p: tensor<i1>, %x: tensor<2x3xf32>) -> !f {
   %axis = "tf.Const"() {dtype = i32, value = dense<0> : tensor<i32>} : () -> !i
   %first = "tf.Identity"(%x) : (tensor<2x3xf32>) -> !f
@@ -55,15 +57,17 @@ func.func @sizes_that_grow_together_stay_equal(%p: tensor<i1>, %x: tensor<2x3xf3
   return %sum : !f
 }
 
-// One list is the input itself, and the other the output, with no check left.
+// One list is the input itself, and the other the output, with no check left. The
+// last element does not need its list.
 // CHECK-LABEL: func @lists_are_plain_tensors
-// CHECK:         %[[LOOP:.*]]:2 = scf.while {{.*}} : (index, tensor<100x8xf32>)
+// CHECK:         %[[LOOP:.*]]:3 = scf.while {{.*}} : (index, tensor<100x8xf32>, tensor<8xf32>)
 // CHECK-NOT:       firn.check
 // CHECK:           firn.load %arg0[
 // CHECK-NOT:       firn.check
 // CHECK:           firn.update
+// CHECK:         firn.load %[[LOOP]]#2[
 // CHECK:         return %[[LOOP]]#1
-func.func @lists_are_plain_tensors(%x: tensor<100x8xf32>) -> !f {
+func.func @lists_are_plain_tensors(%x: tensor<100x8xf32>) -> (!f, !f) {
   %zero = "tf.Const"() {dtype = i32, value = dense<0> : tensor<i32>} : () -> !i
   %one = "tf.Const"() {dtype = i32, value = dense<1> : tensor<i32>} : () -> !i
   %any = "tf.Const"() {dtype = i32, value = dense<-1> : tensor<i32>} : () -> !i
@@ -82,5 +86,7 @@ func.func @lists_are_plain_tensors(%x: tensor<100x8xf32>) -> !f {
     tf.yield %i1, %next : !i, !list
   }
   %y = "tf.TensorListStack"(%last#1, %any) {element_dtype = f32} : (!list, !i) -> !f
-  return %y : !f
+  %end = "tf.Sub"(%n, %one) : (!i, !i) -> !i
+  %z = "tf.TensorListGetItem"(%last#1, %end, %any) {element_dtype = f32} : (!list, !i, !i) -> !f
+  return %y, %z : !f, !f
 }
