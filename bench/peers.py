@@ -87,8 +87,12 @@ def load_xla(model: Path, x: Array, threads: int) -> Loaded:
     tf.config.threading.set_inter_op_parallelism_threads(1)
     graph = tf.compat.v1.GraphDef.FromString(model.read_bytes())
 
+    # Imported outside any trace, so that the graph's functions stay defined.
+    whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph, name=""), [])
+    pruned = whole.prune(f"{INPUT}:0", f"{OUTPUT}:0")
+
     def forward(x: tf.Tensor) -> tf.Tensor:
-        return tf.import_graph_def(graph, {INPUT: x}, [f"{OUTPUT}:0"])[0]
+        return pruned(x)
 
     tensor = tf.constant(x)
     function = tf.function(forward, jit_compile=True, autograph=False)

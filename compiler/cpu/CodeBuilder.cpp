@@ -180,8 +180,8 @@ static SmallVector<int64_t> layOutSlots(TypeRange types) {
   return starts;
 }
 
-Value CodeBuilder::spill(ValueRange values) {
-  SmallVector<int64_t> starts = layOutSlots(values.getTypes());
+Value CodeBuilder::reserveSlots(TypeRange types) {
+  SmallVector<int64_t> starts = layOutSlots(types);
   if (!slots || starts.back() > slotCount) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(prologue);
@@ -193,7 +193,13 @@ Value CodeBuilder::spill(ValueRange values) {
       slots = LLVM::AllocaOp::create(*this, getPointerType(), getI64Type(),
                                      count, 8);
   }
-  for (auto [value, start] : llvm::zip(values, starts))
+  return slots;
+}
+
+Value CodeBuilder::spill(ValueRange values, Value slots) {
+  if (!slots)
+    slots = reserveSlots(values.getTypes());
+  for (auto [value, start] : llvm::zip(values, layOutSlots(values.getTypes())))
     LLVM::StoreOp::create(*this, value, addBytes(slots, 8 * start), 8);
   return slots;
 }

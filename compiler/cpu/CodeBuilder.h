@@ -74,9 +74,10 @@ public:
                    mlir::Type result = nullptr);
   /// A variable of the current function, which LLVM keeps in a register.
   mlir::Value createVariable(mlir::Type type);
-  /// Stores values in 8-byte slots on the stack, valid until the next such
-  /// call.
-  mlir::Value spill(mlir::ValueRange values);
+  /// Room on the stack for values in 8-byte slots, until the next such call.
+  mlir::Value reserveSlots(mlir::TypeRange types);
+  /// Reserves the slots unless they are given.
+  mlir::Value spill(mlir::ValueRange values, mlir::Value slots = nullptr);
   Values reload(mlir::Value slots, mlir::TypeRange types);
   mlir::Value addBytes(mlir::Value pointer, int64_t bytes);
   mlir::Value addBytes(mlir::Value pointer, mlir::Value bytes);

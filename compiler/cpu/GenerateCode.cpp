@@ -227,15 +227,15 @@ static std::string getFunctionName(StringRef symbol) {
 
 /// A function takes the instance, its arena and slots for its results.
 void EntryEmitter::emitInvoke(plan::InvokeOp op) {
-  Value slots =
-      builder.spill(Values(op.getNumResults(), builder.getInteger(0)));
+  SmallVector<Type> types =
+      llvm::map_to_vector(op.getResultTypes(),
+                          [&](Type type) { return builder.convertType(type); });
+  Value slots = builder.reserveSlots(types);
   builder.call(getFunctionName(op.getCallee()),
                lookUp(op.getArguments(),
                       {instance, mapping.lookup(op.getArena()), slots}));
   leaveIfFailed();
-  for (OpResult result : op.getResults())
-    mapping.map(result, builder.getSlot(slots, result.getResultNumber(),
-                                        builder.convertType(result.getType())));
+  mapping.map(op.getResults(), builder.reload(slots, types));
 }
 
 /// Leaves a terminator to the caller.
@@ -320,11 +320,8 @@ void EntryEmitter::run(plan::FunctionOp op) {
   mapping.map(body.getArguments(),
               function.getArguments().take_back(body.getNumArguments()));
   emit(body);
-  for (auto [number, result] :
-       llvm::enumerate(body.getTerminator()->getOperands()))
-    LLVM::StoreOp::create(builder, mapping.lookup(result),
-                          builder.addBytes(function.getArgument(2),
-                                           int64_t(number * sizeof(int64_t))));
+  builder.spill(lookUp(body.getTerminator()->getOperands()),
+                function.getArgument(2));
   cf::BranchOp::create(builder, exit);
 }
 

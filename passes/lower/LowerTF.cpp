@@ -56,12 +56,15 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
 }
 
 void firn::lowerNode(Operation *op, TypeObserver observe) {
-  const Rule &rule = RuleTable::get().getRules().at(op->getName().stripDialect());
-  if (!checkDTypes(op->getOperandTypes(), HandlesFlag(rule.takesHandles)) || skipFormat(op))
+  const Rule &rule =
+      RuleTable::get().getRules().at(op->getName().stripDialect());
+  if (!checkDTypes(op->getOperandTypes(), HandlesFlag(rule.takesHandles)) ||
+      skipFormat(op))
     return;
   // Lists and the like move their elements, whatever those are.
   if (rule.takesHandles ? !checkNoFormats(op->getOperands())
-                        : !checkDTypes(op->getResultTypes(), TensorsOnly) || !checkStrings(op))
+                        : !checkDTypes(op->getResultTypes(), TensorsOnly) ||
+                              !checkStrings(op))
     return;
   Node node(op);
   Tensors results = rule.lower(node);

@@ -144,8 +144,9 @@ bool firn::checkStrings(Operation *op) {
   size_t values = !llvm::is_contained(printers, getKind(op))
                       ? op->getNumOperands()
                       : getKind(op) == "Print";
-  if (checkNoFormats(op->getOperands().take_front(values)) && !llvm::is_contained(printers, getKind(op)) &&
-           !llvm::is_contained(movers, getKind(op)))
+  if (checkNoFormats(op->getOperands().take_front(values)) &&
+      !llvm::is_contained(printers, getKind(op)) &&
+      !llvm::is_contained(movers, getKind(op)))
     refuse("is not supported on strings",
            "strings can be moved, printed and tested for equality");
   return !TensorBuilder::get().failed();

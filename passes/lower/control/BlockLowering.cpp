@@ -36,7 +36,8 @@ BlockLowering::BlockLowering(func::FuncOp entry, SymbolTable &symbols,
 }
 
 static Tensors getTensors(ValueRange values) {
-  if (builder().failed() || !checkDTypes(values.getTypes(), WithHandles) || !checkNoFormats(values))
+  if (builder().failed() || !checkDTypes(values.getTypes(), WithHandles) ||
+      !checkNoFormats(values))
     return {};
   return llvm::map_to_vector<1>(values, [](Value x) { return Tensor(x); });
 }

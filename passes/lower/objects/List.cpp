@@ -2,6 +2,8 @@
 
 #include "passes/lower/objects/List.h"
 
+#include "passes/lower/Strings.h"
+
 #include "dialects/firn/builder/Layout.h"
 #include "dialects/tf/DType.h"
 #include "passes/lower/control/Regions.h"
@@ -34,7 +36,7 @@ bool firn::isFullyKnown(const PartialShape &shape) {
 
 List::List(DType type, const Index &length, const PartialShape &shape)
     : type(type), count(fromSize(length)) {
-  if (!type.isIntOrFloat() && !isComplex(type)) {
+  if (!type.isIntOrFloat() && !isComplex(type) && !isString(type)) {
     refuse("elements of the dtype " + tf::getDTypeName(type) +
            " are not supported");
     this->type = dtype::float32();
@@ -87,7 +89,7 @@ Shape List::getCommonShape() const {
 
 void List::forEachPart(function_ref<void(Tensor &)> visit) {
   for (Tensor *part : {&count, &declared, &elements, &table, &used, &common,
-                       &pushed, &marks, &limit})
+                       &pushed, &latest, &latestPosition, &marks, &limit})
     if (part->getValue())
       visit(*part);
 }
@@ -154,6 +156,11 @@ bool List::widen(const List &other) {
   }
   if (!other.isWritten() || builder().failed())
     return changed;
+  if (other.latest.getValue() && !latest.getValue()) {
+    latest = firn::widen(makeAbsent(), other.latest);
+    latestPosition = fromSize(-1);
+    changed = true;
+  }
 
   Shape shape = other.getCommonShape();
   for (Index &size : shape)
@@ -216,7 +223,9 @@ void List::setCount(const Index &length, bool clears) {
 }
 
 void List::resize(const Index &length) {
-  pushed = {};
+  if (length == getCount())
+    return;
+  pushed = latest = latestPosition = {};
   setCount(length, /*clears=*/true);
 }
 
@@ -240,6 +249,7 @@ void List::push(const Tensor &value) {
   setCount(position + 1, /*clears=*/false);
   write(Positions::at(position), element);
   pushed = agreed;
+  latest = latestPosition = {};
 }
 
 Tensor List::pop(const PartialShape &expected) {
