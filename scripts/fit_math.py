@@ -1,4 +1,4 @@
-"""Fits the float32 approximations of compiler/cpu/VectorMath.cpp, and prints their coefficients."""
+"""Fits and prints the coefficients of compiler/cpu/VectorMath.cpp."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,7 @@ def fit(
     p: int,
     q: int = 0,
 ) -> None:
-    """Minimises the relative error of P / Q, of degrees p and q, by Lawson's reweighting."""
+    """Minimises the relative error of P / Q, of degrees p and q, by reweighting."""
     x = low + (high - low) * (1 - np.cos(np.linspace(1e-3, np.pi - 1e-3, 4000))) / 2
     y = np.array([function(value) for value in x])
     # Every function here is 1 at 0, and so is its approximation.

@@ -1,7 +1,7 @@
-"""Makes random graphs of the ops that fusion and code generation must get right together.
+"""Makes random graphs of the ops that fusion and code generation bring together.
 
-A graph is grown on two sets of inputs of different sizes at once, and a step is kept only
-if TensorFlow accepts it on both. So one graph serves a static and a dynamic entry.
+A graph is grown on two sets of inputs of different sizes at once, and a step is kept
+only if TensorFlow accepts it on both. So one graph serves a static and a dynamic entry.
 """
 
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ def axes(rng, shape):
     return rng.sample(range(len(shape)), rng.randint(0, len(shape)))
 
 
-# Each maker takes the shape of its first operand, and returns a function of two tensors.
+# A maker takes the shape of its first operand, and returns a function of two tensors.
 
 
 @move
