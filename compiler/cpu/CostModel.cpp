@@ -150,21 +150,25 @@ static double getStepCycles(RegisterTile tile, const TileProblem &problem,
          16.0 / double(problem.depth);
 }
 
+/// The cost of `count` things in whole tiles of `width`, and one of the rest.
+static double sumOverTiles(int64_t count, int64_t width,
+                           function_ref<double(int64_t)> getCost) {
+  auto [whole, rest] = std::div(count, width);
+  return double(whole) * getCost(width) + (rest ? getCost(rest) : 0);
+}
+
 static double getTileCycles(RegisterTile tile, const TileProblem &problem,
                             const Target &target) {
   auto getRowCycles = [&](int64_t rows) {
-    int64_t rest = problem.vectors % tile.vectors;
-    return double(problem.vectors / tile.vectors) *
-               getStepCycles({rows, tile.vectors}, problem, target) +
-           (rest ? getStepCycles({rows, rest}, problem, target) : 0);
+    return sumOverTiles(problem.vectors, tile.vectors, [&](int64_t vectors) {
+      return getStepCycles({rows, vectors}, problem, target);
+    });
   };
   // A run-time size is most often a batch, and that is most often small.
   double cycles = 0;
   for (int64_t size : {1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128, 256}) {
     int64_t rows = estimate(problem.rows, size);
-    cycles += (double(rows / tile.rows) * getRowCycles(tile.rows) +
-               (rows % tile.rows ? getRowCycles(rows % tile.rows) : 0)) /
-              double(rows);
+    cycles += sumOverTiles(rows, tile.rows, getRowCycles) / double(rows);
   }
   return cycles;
 }

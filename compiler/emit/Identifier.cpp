@@ -27,8 +27,8 @@ static constexpr StringLiteral ReservedWords =
     "main math_errhandling noreturn offsetof std stderr stdin stdout unix";
 
 static bool isReserved(StringRef identifier) {
-  static const StringSet<> Words(from_range, split(ReservedWords, ' '));
-  return Words.contains(identifier) || identifier.ends_with("_t") ||
+  static const StringSet<> words(from_range, split(ReservedWords, ' '));
+  return words.contains(identifier) || identifier.ends_with("_t") ||
          (identifier.starts_with_insensitive("firn_") &&
           runtimeHeader().contains(identifier));
 }

@@ -112,10 +112,12 @@ static Error recompute(Region &condition, ArrayRef<OpOperand *> uses,
       slice.insert(op);
   };
   llvm::for_each(uses, need);
-  for (size_t i = 0; i < slice.size(); ++i) {
-    for (OpOperand &operand : slice[i]->getOpOperands())
+  // The slice grows as it is walked.
+  for (size_t done = 0; done < slice.size();) {
+    Operation *op = slice[done++];
+    for (OpOperand &operand : op->getOpOperands())
       need(&operand);
-    visitUsedValuesDefinedAbove(slice[i]->getRegions(), need);
+    visitUsedValuesDefinedAbove(op->getRegions(), need);
   }
 
   IRMapping copies;

@@ -205,7 +205,7 @@ void Normalizer::buildBlock(Block &from) {
 }
 
 void Normalizer::buildOp(Operation &op) {
-  if (auto offset = uses.find(&op); offset != uses.end()) {
+  if (auto *offset = uses.find(&op); offset != uses.end()) {
     Value at = emit(offset->second);
     if (auto load = dyn_cast<LoadOp>(op))
       mapping.map(load.getResult(),

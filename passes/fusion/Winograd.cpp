@@ -30,7 +30,8 @@ static constexpr int64_t patchSize = patchSide * patchSide;
 /// With fewer channels the transforms cost more than the products that they
 /// save, and with fewer outputs the larger weights do. Measured on Zen 5.
 static constexpr int64_t minChannels = 32, minOutputs = 49;
-static constexpr int64_t bandTiles = 128, minBandedTiles = 32;
+/// The most tiles that one pass over the weights serves.
+static constexpr int64_t bandTiles = 128;
 /// An epilogue is copied for each output of a tile.
 static constexpr int64_t maxEpilogueOps = 64;
 /// The transforms mix neighbours, so NaN, an infinity or the rounding error of
@@ -183,13 +184,13 @@ static void rewrite(ConvOp conv) {
   Index top = conv.getStaticPadding()[0], left = conv.getStaticPadding()[2];
   Shape grid{shape[0], ceilDiv(shape[1], tileSide),
              ceilDiv(shape[2], tileSide)};
-  // The products go through the tiles in bands, as the transforms do, so that a
-  // thread mostly reads what it wrote. Few tiles are one band, and then threads
-  // share out the weights instead.
+  // The products go through the tiles in an even number of bands, so that a
+  // thread mostly reads what it wrote in the transform. Where the tiles are
+  // smaller than the weights they are one band, and threads share out those.
   Index tiles = product(grid);
-  Index bands =
-      max(2 * floorDiv(tiles + 2 * bandTiles - minBandedTiles, 2 * bandTiles),
-          Index(1));
+  Index asLargeAsWeights = floorDiv(channels * features, channels + features);
+  Index pairs = floorDiv(tiles - asLargeAsWeights, 2 * bandTiles) + 1;
+  Index bands = max(2 * pairs, Index(1));
   Index band = ceilDiv(tiles, bands);
   // An odd number of rows keeps the 16 matrices out of each other's cache sets.
   Index rows = floorDiv(band, 2) * 2 + 1;

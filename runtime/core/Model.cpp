@@ -10,7 +10,7 @@ const firn_model_info *firn_rt_describe() { return &firn_rt_model.info; }
 
 firn_status firn_rt_create(const firn_options *options,
                            firn_instance **instance) {
-  return createInstance(firn_rt_model.arena_bytes, options, instance);
+  return createInstance(firn_rt_model.arenaBytes, options, instance);
 }
 
 void firn_rt_destroy(firn_instance *instance) { destroyInstance(instance); }

@@ -12,7 +12,7 @@ struct firn_rt_model_table {
   firn_model_info info;
   /// One for each of `info.entries`.
   const firn_rt_entry *functions;
-  int64_t arena_bytes;
+  int64_t arenaBytes;
 };
 
 extern const firn_rt_model_table firn_rt_model;

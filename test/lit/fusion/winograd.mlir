@@ -5,7 +5,7 @@
 // CHECK:         firn.update %{{.*}} (%{{.*}} < 1, %{{.*}} < 4, %{{.*}} < 4, %{{.*}} < 32)
 // CHECK:         firn.reduce maxs
 //   Sixteen matrix products.
-// CHECK:         firn.update %{{.*}} (%{{.*}} < 1, %{{.*}} < 16, %{{.*}} < 16, %{{.*}} < 32)
+// CHECK:         firn.update %{{.*}} (%{{.*}} < 2, %{{.*}} < 16, %{{.*}} < 8, %{{.*}} < 32)
 // CHECK-NEXT:      firn.reduce addf contraction (%{{.*}} < 32)
 //   The output transform.
 // CHECK:         %[[FAST:.*]] = firn.update
