@@ -252,6 +252,75 @@ def test_unwritten_elements_are_zeros(check):
     check(model, normal(2, 3), 3)
 
 
+def test_unwritten_element_has_the_shape_that_its_reader_expects(check):
+    def model(x, y, i):
+        one = put(reserve(3), 1, x)
+        return [
+            raw.TensorListGetItem(
+                input_handle=handle,
+                index=i,
+                element_shape=tf.shape(y),
+                element_dtype=FLOAT,
+            )
+            for handle in (one, put(one, 2, x[1:]))
+        ]
+
+    x, y = normal(2), normal(5)
+    check(model, x, y, 0, more_calls=[(x, y, 1), (x, y, 2)])
+
+
+@pytest.mark.parametrize("picks", [[1], [2, 0, 2]])
+def test_gradient_of_a_few_elements_of_differing_shapes(check, picks):
+    def model(x):
+        handle = reserve(4)
+        for i in range(4):
+            handle = put(handle, i, tf.sin(x[: i + 1]))
+        elements = [
+            raw.TensorListGetItem(
+                input_handle=handle, index=i, element_shape=-1, element_dtype=FLOAT
+            )
+            for i in picks
+        ]
+        return tf.gradients(elements, x)
+
+    check(model, normal(5))
+
+
+@either_kind
+def test_gradient_of_a_loop_that_reads_elements_of_differing_shapes(check):
+    def model(x, count):
+        array = tf.TensorArray(FLOAT, count, infer_shape=False, clear_after_read=False)
+        array = fill(array, count, lambda i: tf.sin(x[: i + 1]))
+        _, total = tf.while_loop(
+            lambda i, _: i < count,
+            lambda i, total: (i + 2, total + tf.reduce_sum(array.read(i) ** 2)),
+            (1, tf.reduce_sum(array.read(1))),
+        )
+        return tf.gradients(total, x)
+
+    check(model, normal(6), 5, more_calls=[(normal(3), 2)])
+
+
+@either_kind
+def test_map_to_single_strings(check):
+    def model(words):
+        return tf.map_fn(lambda row: row[1], words)
+
+    check(model, np.array([["a", "bc"], ["d", ""], ["e", "f" * 40]]))
+
+
+def test_list_of_lists_has_a_maximum(refused):
+    def model(x):
+        inner = push(empty(), x)
+        outer = push(push(empty(limit=1, dtype=tf.variant), inner), inner)
+        _, last = raw.TensorListPopBack(
+            input_handle=outer, element_shape=-1, element_dtype=tf.variant
+        )
+        return pop(last)[1]
+
+    refused(model, normal(2), mentions="maximum of 1")
+
+
 def test_pushes_and_overwrites_of_differing_shapes(check):
     def model(x, y):
         three = push(push(push(empty(), x), y), x[:1])

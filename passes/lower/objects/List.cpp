@@ -34,6 +34,10 @@ bool firn::isFullyKnown(const PartialShape &shape) {
   return shape && llvm::all_of(*shape, std::mem_fn(&Index::isNonNegative));
 }
 
+static Tensor makeFlags(const Index &length, bool value) {
+  return splat(length, Scalar(int(value)).as(dtype::integer(8)));
+}
+
 List::List(DType type, const Index &length, const PartialShape &shape)
     : type(type), count(fromSize(length)) {
   if (!type.isIntOrFloat() && !isComplex(type) && !isString(type)) {
@@ -45,6 +49,8 @@ List::List(DType type, const Index &length, const PartialShape &shape)
     declared = fromIndices(*shape, dtype::int64());
   if (isFullyKnown(shape) && length != 0)
     allocate(*shape);
+  else if (length != 0)
+    written = makeFlags(getCount(), false);
 }
 
 List List::ofRows(const Tensor &x, const PartialShape &declared) {
@@ -88,8 +94,10 @@ Shape List::getCommonShape() const {
 }
 
 void List::forEachPart(function_ref<void(Tensor &)> visit) {
-  for (Tensor *part : {&count, &declared, &elements, &table, &used, &common,
-                       &pushed, &latest, &latestPosition, &marks, &limit})
+  content = Anything;
+  for (Tensor *part :
+       {&count, &declared, &elements, &table, &used, &common, &pushed, &latest,
+        &latestPosition, &written, &marks, &limit})
     if (part->getValue())
       visit(*part);
 }
@@ -154,6 +162,10 @@ bool List::widen(const List &other) {
     limit = fromSize(-1);
     changed = true;
   }
+  if (!written.getValue() && other.written.getValue()) {
+    written = makeFlags(getCount(), true);
+    changed = true;
+  }
   if (!other.isWritten() || builder().failed())
     return changed;
   if (other.latest.getValue() && !latest.getValue()) {
@@ -209,7 +221,7 @@ void List::setCount(const Index &length, bool clears) {
   count = fromSize(length);
   if ((old - length).isNonNegative())
     return;
-  for (Tensor *rows : {isRagged() ? &table : &elements, &marks}) {
+  for (Tensor *rows : {isRagged() ? &table : &elements, &written, &marks}) {
     if (!rows->getValue())
       continue;
     *rows = reserveRows(*rows, old, length);
@@ -226,15 +238,20 @@ void List::resize(const Index &length) {
   if (length == getCount())
     return;
   pushed = latest = latestPosition = {};
+  if (!written.getValue() && !isFullyKnown(getDeclaredShape()))
+    written = makeFlags(getCount(), true);
   setCount(length, /*clears=*/true);
+}
+
+void firn::checkRoom(const Index &count, const Tensor &limit) {
+  require((limit() < 0) | (count < limit()),
+          "cannot push to a list that has its maximum of {} elements", count);
 }
 
 void List::push(const Tensor &value) {
   Index position = getCount();
   if (limit.getValue())
-    require((limit() < 0) | (position < limit()),
-            "cannot push to a list that has its maximum of {} elements",
-            position);
+    checkRoom(position, limit);
   Tensor agreed;
   if (value.getType().isSignlessInteger() && !isBool(type) &&
       isScalarLike(value) &&
@@ -259,6 +276,7 @@ Tensor List::pop(const PartialShape &expected) {
   if (builder().failed())
     return value;
   count = fromSize(last);
+  content = Anything;
   if (isRagged()) {
     Index offset = toIndex(table(last, int(Offset)));
     Index end = offset + toIndex(table(last, int(Room)));

@@ -81,6 +81,11 @@ private:
   void admit(Indices shape);
   void setCount(const Index &count, bool clears);
 
+  /// Gives `element` the expected shape if it has not been written.
+  Tensor shapeUnwritten(const Tensor &element, const Index &position,
+                        const PartialShape &expected) const;
+  void noteWritten(const Positions &positions);
+
   Tensor readRagged(const Positions &positions, Indices expected) const;
   void writeRagged(const Index &position, Tensor value, Mode mode);
 
@@ -97,11 +102,18 @@ private:
   /// The element that was set last, and its position or -1. If no other is read
   /// after a loop, nothing uses `elements`, and the loop drops it.
   Tensor latest, latestPosition;
+  /// A byte for each element, if one that is unwritten may have any shape.
+  Tensor written;
+  /// What has been written, as far as straight-line code shows it.
+  enum Content : uint8_t { Nothing, OnlyLatest, Anything } content = Nothing;
 };
 
 /// From an attribute, and from a vector or the scalar -1.
 PartialShape getPartialShape(Node &node, llvm::StringRef attribute);
 PartialShape getPartialShape(const Tensor &sizes);
+/// Fails if a list of `count` elements has reached a `limit` that is not
+/// negative.
+void checkRoom(const Index &count, const Tensor &limit);
 bool isFullyKnown(const PartialShape &shape);
 /// Checks the sizes of `x` after the first `skipped`, and adopts those given.
 Tensor imposeShape(const Tensor &x, size_t skipped,

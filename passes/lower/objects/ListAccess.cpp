@@ -85,7 +85,25 @@ Tensor List::read(const Positions &positions,
     result = map(join({outer, getCommonShape()}), [&](Indices at) {
       return elements(join({positions(at), at.drop_front(outer.size())}));
     });
-  return result;
+  return positions.isSingle() ? shapeUnwritten(result, positions({}), expected)
+                              : result;
+}
+
+Tensor List::shapeUnwritten(const Tensor &element, const Index &position,
+                            const PartialShape &expected) const {
+  if (!written.getValue() || !expected || hasFailed())
+    return element;
+  auto isSet = [&] { return notEqual(written(position), 0); };
+  Shape shape = element.getShape();
+  for (auto [size, wanted] :
+       llvm::zip(shape, getExpectedShape(expected, element.getRank())))
+    if (wanted != -1 && wanted != size)
+      size = max(choose(isSet() | (wanted < 0), size, wanted), Index(0));
+  if (llvm::equal(shape, element.getShape()))
+    return element;
+  return map(checkShape(shape), [&](Indices at) {
+    return when(isSet(), [&] { return element(at); }, 0);
+  });
 }
 
 Tensor List::readRagged(const Positions &positions, Indices expected) const {
@@ -189,6 +207,13 @@ List::concatenate(const PartialShape &expected) const {
 // Writing
 //===----------------------------------------------------------------------===//
 
+void List::noteWritten(const Positions &positions) {
+  if (written.getValue())
+    written = update(
+        written, positions.getShape(), Integers(positions.mayRepeat(), 0),
+        [&](Indices at, Destination &out) { out.store(positions(at), 1); });
+}
+
 void List::write(const Positions &positions, Tensor values, Mode mode) {
   Indices outer = positions.getShape();
   if (!positions.isSingle())
@@ -201,9 +226,10 @@ void List::write(const Positions &positions, Tensor values, Mode mode) {
     return;
   Shape shape(Indices(values.getShape()).drop_front(outer.size()));
   pushed = latest = latestPosition = {};
+  bool isFirst = std::exchange(content, Anything) == Nothing;
   if (positions.isUpTo(getCount()) && (mode == Replace || !isWritten())) {
     elements = reshape(values, join({outer, shape}));
-    table = used = common = {};
+    table = used = common = written = {};
     return;
   }
 
@@ -219,7 +245,9 @@ void List::write(const Positions &positions, Tensor values, Mode mode) {
   if (positions.isSingle() && mode == Replace) {
     latest = values;
     latestPosition = fromSize(positions({}));
+    content = isFirst ? OnlyLatest : Anything;
   }
+  noteWritten(positions);
   elements = update(
       elements, join({outer, shape}), Integers(positions.mayRepeat(), 0),
       [&](Indices at, Destination &out) {
@@ -253,6 +281,7 @@ void List::writeRagged(const Index &position, Tensor value, Mode mode) {
       out.store({position, column}, entry);
   });
   used = fromSize(newEnd);
+  noteWritten(Positions::at(position));
 }
 
 void List::split(const Tensor &x, const Tensor &lengths, Mode mode) {
@@ -292,9 +321,34 @@ void List::add(const List &other) {
                             "cannot add lists of {} and {} elements");
   if (!other.isWritten())
     return;
-  if (!other.isRagged()) {
-    Tensor terms = other.read(Positions::upTo(length), {});
-    return write(Positions::upTo(length), terms, Accumulate);
+  // The gradient of a read is such a list, and a loop adds one in each step.
+  auto isSparse = [](const List &list) {
+    return list.content == OnlyLatest && list.latest.getValue();
+  };
+  if (isSparse(other))
+    return write(Positions::at(toIndex(other.latestPosition())), other.latest,
+                 Accumulate);
+  if (isSparse(*this))
+    return add(std::exchange(*this, other));
+
+  auto isSet = [](const List &list, const Index &i) {
+    return notEqual(list.written.getValue() ? list.written(i)
+                    : list.isRagged()       ? list.table(i, int(IsSet))
+                                            : Scalar(1),
+                    0);
+  };
+  if (!other.isRagged() &&
+      (!isWritten() ||
+       (!isRagged() && getCommonShape() == other.getCommonShape()))) {
+    List before = *this;
+    Positions all = Positions::upTo(length);
+    write(all, other.read(all, {}), Accumulate);
+    if (before.written.getValue() && other.written.getValue())
+      written = map(length, [&](Indices at) {
+        return convert(isSet(before, at[0]) | isSet(other, at[0]),
+                       dtype::integer(8));
+      });
+    return;
   }
   forEach(length, [&](List &list, const Index &i) {
     auto addOne = [&] {
@@ -302,7 +356,7 @@ void List::add(const List &other) {
       sum.write(Positions::at(i), other.read(Positions::at(i), {}), Accumulate);
       return Tensors{makeHandle(sum)};
     };
-    Tensors result = branch(notEqual(other.table(i, int(IsSet)), 0), addOne,
+    Tensors result = branch(isSet(other, i), addOne,
                             [&] { return Tensors{makeHandle(list)}; });
     if (!hasFailed())
       list = getList(result[0]);

@@ -7,12 +7,14 @@
 
 using namespace firn;
 
-NestedList::NestedList() : count(fromSize(0)), sample(makeAbsent()) {}
+NestedList::NestedList(const Tensor &limit)
+    : count(fromSize(0)), limit(limit), sample(makeAbsent()) {}
 
 Index NestedList::getCount() const { return max(toIndex(count()), Index(0)); }
 
 void NestedList::forEachPart(llvm::function_ref<void(Tensor &)> visit) {
   visit(count);
+  visit(limit);
   llvm::for_each(lists, visit);
 }
 
@@ -28,7 +30,7 @@ bool NestedList::admit(const Tensor &like) {
   Tensor wider = findWiderLayout(sample, like);
   if (!wider.getValue())
     return false;
-  NestedList converted;
+  NestedList converted(limit);
   converted.sample = wider;
   for (const Tensor &part : getParts(wider))
     converted.lists.push_back(makeHandle(List(part.getType(), 0)));
@@ -57,6 +59,7 @@ bool NestedList::widen(const NestedList &other) {
 }
 
 void NestedList::push(const Tensor &handle) {
+  checkRoom(getCount(), limit);
   Tensor element = firn::widen(handle, sample);
   admit(element);
   Tensors parts = getParts(firn::widen(element, sample));

@@ -11,7 +11,8 @@ namespace firn {
 /// All elements have one layout, and each of their parts has a list.
 class NestedList {
 public:
-  NestedList();
+  /// A push fails at the length `limit`, unless that is negative.
+  explicit NestedList(const Tensor &limit);
 
   Index getCount() const;
   void push(const Tensor &handle);
@@ -25,7 +26,7 @@ private:
   /// Changes the layout of the elements so that it can hold `like`.
   bool admit(const Tensor &like);
 
-  Tensor count;
+  Tensor count, limit;
   /// Stands for the layout; its own parts may be out of sight.
   Tensor sample;
   Tensors lists;

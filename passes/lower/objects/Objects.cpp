@@ -3,6 +3,7 @@
 #include "passes/lower/objects/Objects.h"
 
 #include "dialects/tf/TFDialect.h"
+#include "passes/lower/Strings.h"
 #include "passes/lower/control/Regions.h"
 #include "passes/lower/control/Signature.h"
 #include "passes/lower/rules/SameShape.h"
@@ -110,6 +111,8 @@ static Tensor makeStandIn(const Tensor &x) {
     numbers.push_back(number && builder.isVisible(*number) ? *number : 0);
   if (!isSpread)
     return uninitialized(numbers, x.getType());
+  if (isString(x.getType()))
+    return uninitialized(x.getShape(), x.getType());
   return fromElements(x.getShape(), x.getType(),
                       SmallVector<Scalar>(Indices(numbers)));
 }

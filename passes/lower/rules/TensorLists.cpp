@@ -43,11 +43,12 @@ static Tensor toInt32(const Index &index) {
 //===----------------------------------------------------------------------===//
 
 static Tensor emptyList(Node &node) {
+  Tensor limit = fromSize(getIndexInput(node, 1));
   if (llvm::isa<tf::VariantType>(getElementType(node)))
-    return makeHandle(NestedList());
+    return makeHandle(NestedList(limit));
 
   List list(getElementType(node), 0, getShapeInput(node, 0));
-  list.limit = fromSize(getIndexInput(node, 1));
+  list.limit = limit;
   return makeHandle(list);
 }
 
