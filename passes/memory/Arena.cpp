@@ -1,73 +1,69 @@
-// Placement of buffers in the gaps between others.
+// Until the end, a large slice holds the number of its slot as its offset.
 
 #include "passes/memory/Arena.h"
 
-#include "dialects/plan/PlanOps.h"
-
+using namespace mlir;
 using namespace firn;
 
 /// A smaller buffer is seldom written by more than one thread.
-static constexpr int64_t minCentredBytes = int64_t(64) << 10;
-static constexpr size_t maxCentres = 16;
+static constexpr int64_t largeBytes = int64_t(64) << 10;
 
-static int64_t roundUp(int64_t bytes) {
+static int64_t roundUp(uint64_t bytes) {
   return int64_t(
-      llvm::alignTo(std::max<int64_t>(bytes, 1), plan::bufferAlignment));
+      llvm::alignTo(std::max<uint64_t>(bytes, 1), plan::bufferAlignment));
 }
 
 Arena::Arena() { addGap(0, std::numeric_limits<int64_t>::max()); }
 
 void Arena::addGap(int64_t offset, int64_t bytes) {
-  if (bytes == 0)
-    return;
   gapsByOffset.emplace(offset, bytes);
   gapsByBytes.emplace(bytes, offset);
 }
 
-void Arena::removeGap(Gap gap) {
+void Arena::removeGap(std::map<int64_t, int64_t>::iterator gap) {
   gapsByBytes.erase({gap->second, gap->first});
   gapsByOffset.erase(gap);
 }
 
-/// At the centre of the smallest earlier buffer that was as large and is gone.
-std::optional<int64_t> Arena::findCentred(int64_t bytes) {
-  std::optional<int64_t> best;
-  int64_t least = std::numeric_limits<int64_t>::max();
-  for (auto [centre, room] : centres) {
-    int64_t offset = centre - roundUp(bytes / 2);
-    auto after = gapsByOffset.upper_bound(offset);
-    if (room < bytes || room >= least || after == gapsByOffset.begin() ||
-        std::prev(after)->first + std::prev(after)->second < offset + bytes)
-      continue;
-    best = offset;
-    least = room;
-  }
-  return best;
-}
-
-int64_t Arena::allocate(int64_t bytes) {
-  bytes = roundUp(bytes);
-  bool isLarge = bytes >= minCentredBytes;
-  std::optional<int64_t> centred = isLarge ? findCentred(bytes) : std::nullopt;
-  int64_t offset =
-      centred.value_or(gapsByBytes.lower_bound({bytes, 0})->second);
-  if (isLarge && !centred) {
-    centres.emplace_back(offset + roundUp(bytes / 2), bytes);
-    if (centres.size() > maxCentres)
-      centres.pop_front();
-  }
-
-  auto gap = std::prev(gapsByOffset.upper_bound(offset));
-  auto [start, room] = *gap;
-  removeGap(gap);
-  addGap(start, offset - start);
-  addGap(offset + bytes, start + room - offset - bytes);
-  size = std::max(size, offset + bytes);
+int64_t Arena::takeGap(int64_t bytes) {
+  auto [room, offset] = *gapsByBytes.lower_bound({bytes, 0});
+  removeGap(gapsByOffset.find(offset));
+  if (room > bytes)
+    addGap(offset + bytes, room - bytes);
+  smallBytes = std::max(smallBytes, offset + bytes);
   return offset;
 }
 
-void Arena::release(int64_t offset, int64_t bytes) {
-  int64_t end = offset + roundUp(bytes);
+/// The smallest that is large enough, or else the largest, which grows.
+int64_t Arena::takeSlot(int64_t bytes) {
+  if (freeSlots.empty()) {
+    freeSlots.emplace(0, slots.size());
+    slots.emplace_back();
+  }
+  auto fit = freeSlots.lower_bound({bytes, 0});
+  int64_t number =
+      freeSlots.extract(fit == freeSlots.end() ? std::prev(fit) : fit)
+          .value()
+          .second;
+  slots[number].bytes = std::max(slots[number].bytes, bytes);
+  return number;
+}
+
+plan::ArenaOp Arena::allocate(ImplicitLocOpBuilder &builder, int64_t bytes) {
+  if (roundUp(bytes) < largeBytes)
+    return plan::ArenaOp::create(builder, takeGap(roundUp(bytes)), bytes);
+  int64_t number = takeSlot(roundUp(bytes));
+  return slots[number].slices.emplace_back(
+      plan::ArenaOp::create(builder, number, bytes));
+}
+
+void Arena::release(plan::ArenaOp slice) {
+  auto offset = int64_t(slice.getOffset());
+  int64_t end = offset + roundUp(slice.getBytes());
+  if (end - offset >= largeBytes) {
+    freeSlots.emplace(slots[offset].bytes, offset);
+    return;
+  }
   if (auto after = gapsByOffset.find(end); after != gapsByOffset.end()) {
     end += after->second;
     removeGap(after);
@@ -79,4 +75,16 @@ void Arena::release(int64_t offset, int64_t bytes) {
     removeGap(before);
   }
   addGap(offset, end - offset);
+}
+
+int64_t Arena::finish() {
+  int64_t start = smallBytes;
+  for (Slot &slot : slots) {
+    for (plan::ArenaOp slice : slot.slices)
+      slice.setOffset(start +
+                      llvm::alignDown((slot.bytes - slice.getBytes()) / 2,
+                                      plan::bufferAlignment));
+    start += slot.bytes;
+  }
+  return start;
 }

@@ -1,42 +1,46 @@
-// Hands out offsets in an arena, as buffers come and go in program order.
+// Hands out slices of an arena, as buffers come and go in program order.
 
 #ifndef FIRN_PASSES_MEMORY_ARENA_H
 #define FIRN_PASSES_MEMORY_ARENA_H
 
-#include <cstdint>
-#include <deque>
+#include "dialects/plan/PlanOps.h"
+
 #include <map>
-#include <optional>
 #include <set>
 
 namespace firn {
 
-/// Best fit, with neighbouring gaps joined. The arena ends in an open gap.
-///
-/// A large buffer is centred where an earlier one was, if there is room.
-/// Threads write the parts of each in order, so the two halves then stay with
-/// the cores that have them, and are not fetched from the other side to be
-/// overwritten.
+/// Small buffers take the gap that fits best. Each large one is centred in a
+/// slot, which is as large as the largest that it ever holds. Threads write the
+/// parts of a buffer in order, so its halves then lie where the same cores
+/// wrote before, and are not fetched from the other side to be overwritten.
 class Arena {
 public:
   Arena();
-  int64_t allocate(int64_t bytes);
-  void release(int64_t offset, int64_t bytes);
-  /// The most that was ever in use.
-  int64_t getSize() const { return size; }
+  /// The offset is final only after `finish`.
+  plan::ArenaOp allocate(mlir::ImplicitLocOpBuilder &builder, int64_t bytes);
+  void release(plan::ArenaOp slice);
+  /// Places the slots after the small buffers, and returns the arena's size.
+  int64_t finish();
 
 private:
-  using Gap = std::map<int64_t, int64_t>::iterator;
+  struct Slot {
+    int64_t bytes = 0;
+    llvm::SmallVector<plan::ArenaOp> slices;
+  };
 
-  std::optional<int64_t> findCentred(int64_t bytes);
-  void removeGap(Gap gap);
+  int64_t takeGap(int64_t bytes);
+  int64_t takeSlot(int64_t bytes);
+  void removeGap(std::map<int64_t, int64_t>::iterator gap);
   void addGap(int64_t offset, int64_t bytes);
 
+  /// The last gap is endless.
   std::map<int64_t, int64_t> gapsByOffset;
   std::set<std::pair<int64_t, int64_t>> gapsByBytes;
-  /// Of the latest large buffers that found none, with their bytes.
-  std::deque<std::pair<int64_t, int64_t>> centres;
-  int64_t size = 0;
+  int64_t smallBytes = 0;
+  std::vector<Slot> slots;
+  /// The bytes and the number of each.
+  std::set<std::pair<int64_t, int64_t>> freeSlots;
 };
 
 } // namespace firn

@@ -94,8 +94,7 @@ Value Planner::place(Buffer *buffer) {
   if (buffer->isPooled())
     return place = plan::AllocOp::create(builder, bytes,
                                          emitDynamicSizes(buffer->tensor));
-  return place = slices[buffer] =
-             plan::ArenaOp::create(builder, arena.allocate(bytes), bytes);
+  return place = slices[buffer] = arena.allocate(builder, bytes);
 }
 
 void Planner::release(Buffers::Point point) {
@@ -104,7 +103,7 @@ void Planner::release(Buffers::Point point) {
       plan::FreeOp::create(builder, place(buffer));
     for (Buffer *holder : {buffer, buffer->twin})
       if (plan::ArenaOp slice = slices.lookup(holder))
-        arena.release(int64_t(slice.getOffset()), int64_t(slice.getBytes()));
+        arena.release(slice);
   }
 }
 
@@ -247,12 +246,10 @@ void Planner::planCall(func::CallOp op) {
     else if (!argument)
       arguments.push_back(lookUp(result));
 
-  int64_t bytes = callee.arenaBytes, offset = arena.allocate(bytes);
-  defineResults(
-      op, plan::InvokeOp::create(builder, types, op.getCallee(),
-                                 plan::ArenaOp::create(builder, offset, bytes),
-                                 arguments));
-  arena.release(offset, bytes);
+  plan::ArenaOp scratch = arena.allocate(builder, callee.arenaBytes);
+  defineResults(op, plan::InvokeOp::create(builder, types, op.getCallee(),
+                                           scratch, arguments));
+  arena.release(scratch);
 }
 
 //===----------------------------------------------------------------------===//
@@ -346,7 +343,7 @@ void Planner::planEntry() {
     if (Value output = prepare(use); !hasStaticSize(use.get()))
       plan::PublishOp::create(builder, use.getOperandNumber(), output,
                               emitDynamicSizes(use.get()));
-  entry.setArena(arena.getSize());
+  entry.setArena(arena.finish());
   eraseDeadCode(*entry.getBody());
 }
 
@@ -364,7 +361,8 @@ void Planner::planFunction() {
       places[target] = addParameter(use.get());
   plan(function.front());
   plan::ReturnOp::create(builder, planTerminator(results));
-  planned.setArena(arena.getSize());
+  buffers.convention.arenaBytes = arena.finish();
+  planned.setArena(buffers.convention.arenaBytes);
   eraseDeadCode(*body);
 }
 
@@ -373,7 +371,7 @@ Convention Planner::run() {
     planEntry();
   else
     planFunction();
-  buffers.convention.arenaBytes = arena.getSize();
+
   return buffers.convention;
 }
 

@@ -60,3 +60,24 @@ func.func @run_time_sizes_use_the_pool(%x: tensor<?xf32>) -> tensor<?xf32> {
   %1 = firn.launch @varying(%0, %n : tensor<?xf32>, index) into %empty : tensor<?xf32>
   return %1 : tensor<?xf32>
 }
+
+func.func private @first(%out: tensor<16384xf32>, %in: tensor<65536xf32>) -> tensor<16384xf32>
+    attributes {firn.kernel} {
+  %0 = firn.update %out (%i < 16384) {
+    %v = firn.load %in[%i] : tensor<65536xf32>
+    firn.store %v [%i] : f32
+  } : tensor<16384xf32>
+  return %0 : tensor<16384xf32>
+}
+
+// CHECK-LABEL: plan.entry @large_buffers_that_take_turns_share_a_centre {{.*}} arena 262144
+// CHECK:         plan.arena at 0 bytes 262144
+// CHECK:         plan.arena at 98304 bytes 65536
+func.func @large_buffers_that_take_turns_share_a_centre(%x: tensor<65536xf32>) -> tensor<16384xf32> {
+  %large = tensor.empty() : tensor<65536xf32>
+  %small = tensor.empty() : tensor<16384xf32>
+  %0 = firn.call "fill", "" () into %large : tensor<65536xf32>
+  %1 = firn.launch @first(%0 : tensor<65536xf32>) into %small : tensor<16384xf32>
+  %2 = firn.call "fill", "" () into %small : tensor<16384xf32>
+  return %1 : tensor<16384xf32>
+}
