@@ -302,6 +302,28 @@ def test_gradient_of_a_loop_that_reads_elements_of_differing_shapes(check):
 
 
 @either_kind
+def test_gradient_of_branches_with_a_loop_on_each_side(check):
+    def model(x, flag):
+        def iterate():
+            return tf.while_loop(
+                lambda i, _: i < 3, lambda i, y: (i + 1, tf.sin(y) * x), (0, x)
+            )[1]
+
+        def accumulate():
+            return tf.scan(tf.multiply, x)
+
+        y = tf.cond(
+            x[0, 0] > 0,
+            lambda: tf.cond(flag, iterate, accumulate),
+            lambda: tf.cond(flag, accumulate, iterate),
+        )
+        return tf.gradients(y, x)
+
+    x = normal(3, 2)
+    check(model, x, True, more_calls=[(x, False), (-x, True), (-x, False)])
+
+
+@either_kind
 def test_map_to_single_strings(check):
     def model(words):
         return tf.map_fn(lambda row: row[1], words)

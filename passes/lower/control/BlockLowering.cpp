@@ -46,7 +46,7 @@ static Scalar getTruth(ArrayRef<Tensor> predicate) {
   if (builder().failed() ||
       !checkDTypes(predicate[0].getValue().getType(), TensorsOnly))
     return false;
-  Tensor x = predicate[0];
+  const Tensor &x = predicate[0];
   return x.getRank() == 0 ? convert(x(), dtype::boolean()) : x.getCount() > 0;
 }
 
@@ -118,6 +118,7 @@ void BlockLowering::lowerChoice(Operation *op) {
   SmallVector<OpResult> used = llvm::filter_to_vector(
       op->getResults(), [](OpResult result) { return !result.use_empty(); });
   auto lowerRegion = [&](int64_t number) {
+    llvm::SaveAndRestore side(Objects::get().side, number);
     Operation *yield = lowerHere(op->getRegion(number).front());
     return llvm::map_to_vector(used, [&](OpResult result) {
       return yield->getOperand(result.getResultNumber());

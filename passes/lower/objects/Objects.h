@@ -52,6 +52,8 @@ public:
   States states;
   /// The names under which the graph asks for the gradients of arrays.
   llvm::ArrayRef<llvm::StringRef> gradientSources;
+  /// Which region of the innermost `tf.if` or `tf.case` is being lowered.
+  int64_t side = -1;
 
 private:
   Objects *outer;

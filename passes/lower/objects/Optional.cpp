@@ -4,6 +4,8 @@
 
 #include "passes/lower/objects/Objects.h"
 
+#include "llvm/ADT/SetOperations.h"
+
 using namespace firn;
 
 static Tensor fromBool(bool value) {
@@ -14,13 +16,15 @@ Optional Optional::of(llvm::ArrayRef<Tensor> values) {
   std::string kind;
   llvm::raw_string_ostream out(kind);
   for (const Tensor &value : values) {
-    out << value.getType() << ' ' << value.getRank() << ' '
-        << bool(Objects::get().find<Optional>(value));
+    out << value.getType() << ' ' << value.getRank() << ' ';
+    // What the inner branches of two sides have saved must stay apart.
+    if (Objects::get().find<Optional>(value))
+      out << "side " << Objects::get().side;
     if (const List *list = Objects::get().find<List>(value))
       out << list->getType() << list->getRank().value_or(-1);
     out << ';';
   }
-  return {{{kind, {fromBool(true), Tensors(values)}}}};
+  return {{{kind, {fromBool(true), Tensors(values), {Objects::get().side}}}}};
 }
 
 Scalar Optional::hasValue() const {
@@ -38,6 +42,7 @@ bool Optional::widen(const Optional &other) {
                         Tensors(like.values.size(), makeAbsent())};
       changed = true;
     }
+    changed |= llvm::set_union(contents[kind].sides, like.sides);
     changed |= widenEach(contents[kind].values, like.values);
   }
   return changed;

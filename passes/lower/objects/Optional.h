@@ -6,6 +6,7 @@
 #include "passes/lower/Node.h"
 
 #include <map>
+#include <set>
 
 namespace firn {
 
@@ -16,6 +17,8 @@ struct Optional {
   struct Content {
     Tensor isPresent;
     Tensors values;
+    /// The values of `Objects::side` where it was made.
+    std::set<int64_t> sides = {};
   };
 
   static Optional of(llvm::ArrayRef<Tensor> values);

@@ -218,6 +218,13 @@ static Tensors getValues(Node &node) {
   Optional optional = getOptional(node.input(0));
   auto wanted = llvm::filter_to_vector<1>(
       llvm::make_second_range(optional.contents), isWanted);
+  // Nothing tells lists apart, but each side of a branch's gradient reads what
+  // the same side of the branch has saved. A wrong guess fails the check below.
+  auto isOfThisSide = [](const Optional::Content &content) {
+    return content.sides.contains(Objects::get().side);
+  };
+  if (llvm::any_of(wanted, isOfThisSide))
+    llvm::erase_if(wanted, std::not_fn(isOfThisSide));
   if (wanted.size() > 1)
     refuse("the optional may hold values of different ranks or kinds, and "
            "output_shapes does not say which");
