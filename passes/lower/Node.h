@@ -17,7 +17,7 @@ using Tensors = llvm::SmallVector<Tensor, 1>;
 /// else is wrong is refused here, and a usable stand-in is returned.
 class Node {
 public:
-  /// The nodes that `op` reads have been lowered, unless they give strings.
+  /// The nodes that `op` reads have been lowered, but for a StringFormat.
   explicit Node(mlir::Operation *op);
 
   llvm::ArrayRef<Tensor> inputs() const { return operands; }
@@ -26,8 +26,8 @@ public:
   Tensor input(unsigned number, int64_t rank) const;
   Tensor inputOfRankAtLeast(unsigned number, int64_t rank) const;
 
-  /// Strings are no tensors. For an input that is one, this is the Const or the
-  /// StringFormat that it comes from, and `input` is null.
+  /// For an input that is the result of a StringFormat, that node; `input` is
+  /// then null.
   std::optional<Node> getTextSource(unsigned number) const;
 
   unsigned getNumOutputs() const { return op->getNumResults(); }

@@ -86,7 +86,8 @@ static void printMedian(int64_t *times, int64_t count) {
     int64_t b = *static_cast<const int64_t *>(right);
     return (a > b) - (a < b);
   });
-  double median = (times[(count - 1) / 2] + times[count / 2]) / 2.0;
+  int64_t low = times[(count - 1) / 2], high = times[count / 2];
+  double median = double(low + high) / 2;
   fprintf(stderr, "median latency: %.3f us over %" PRId64 " %s\n", median / 1e3,
           count, count == 1 ? "pass" : "passes");
 }

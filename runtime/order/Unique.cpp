@@ -81,7 +81,7 @@ numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
     bool hasNaN = false;
     for (int64_t i = 0; i < width; ++i) {
       hash = mix(hash ^ toKey(elements[i]));
-      hasNaN |= elements[i] != elements[i];
+      hasNaN |= isNaN(elements[i]);
     }
     int32_t number = count;
     if (!hasNaN) {

@@ -26,7 +26,7 @@ Tensor firn::imposeShape(const Tensor &x, size_t skipped,
   if (!partial)
     return x;
   Shape shape = x.getShape();
-  MutableArrayRef<Index> element(shape.begin() + skipped, shape.end());
+  auto element = MutableArrayRef<Index>(shape).drop_front(skipped);
   require(partial->size() == element.size(),
           "an element of the shape " + describe(element) +
               " does not fit the shape " + describe(*partial));

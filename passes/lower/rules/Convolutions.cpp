@@ -23,7 +23,8 @@ Convolution::Convolution(Node &node, const Format &format, Kind kind,
                          Indices imageShape, Indices filterShape)
     : filterShape(filterShape), tapCounts(filterShape.drop_back(2)),
       sliding(node, format, imageShape, tapCounts, readSteps(node, format)) {
-  Index depth = imageShape.back(), filterDepth = filterShape.drop_back().back();
+  const Index &depth = imageShape.back();
+  Index filterDepth = filterShape.drop_back().back();
   groups = kind == Dense ? countGroups(depth, filterDepth) : 1;
   if (groups == 1)
     filterDepth = checkEqual(depth, filterDepth,

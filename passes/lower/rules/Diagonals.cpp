@@ -63,7 +63,7 @@ Shape Band::getPackedShape(Indices matrices) const {
 Index Band::getShift(const Index &diagonal, Indices matrices) const {
   if (low == high)
     return 0;
-  Index rows = matrices.end()[-2], columns = matrices.back();
+  const Index &rows = matrices.end()[-2], &columns = matrices.back();
   // On the other side of the main diagonal, each of these is the longest.
   Index longest = getLongest(rows, columns);
   Index upper = min(longest, columns - max(diagonal, Index(0)));
@@ -188,7 +188,7 @@ static Tensor matrixBandPart(Node &node) {
   Index below = getWidth(1, "num_lower", x.getSize(-2));
   Index above = getWidth(2, "num_upper", x.getSize(-1));
   return map(x.getShape(), [&](Indices at) {
-    Index row = at.end()[-2], column = at.back();
+    const Index &row = at.end()[-2], &column = at.back();
     return select((column >= row - below) & (column <= row + above), x(at), 0);
   });
 }

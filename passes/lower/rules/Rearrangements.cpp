@@ -154,7 +154,8 @@ static Tensor reverseSequence(Node &node) {
     return min(max(length, Index(0)), steps);
   });
   return map(x.getShape(), [&](Indices at) {
-    Index length = toIndex(checked(at[batch])), step = at[time];
+    Index length = toIndex(checked(at[batch]));
+    const Index &step = at[time];
     return x(
         replaceAt(at, time, choose(step < length, length - 1 - step, step)));
   });
