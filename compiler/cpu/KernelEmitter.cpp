@@ -43,6 +43,7 @@ private:
     return block ? ceilDiv(getTiles(loop), *block) : Index(1);
   }
   void startPrefetching();
+  void emitCopy(unsigned loop, Point &point);
   void emitLoops(unsigned depth, Points points);
   void emitTiles(unsigned loop, const Range &range,
                  function_ref<void(const Index &)> body);
@@ -212,6 +213,27 @@ void NestEmitter::emitRunTimeRemainder(unsigned loop, Points points) {
                 });
 }
 
+void NestEmitter::emitCopy(unsigned loop, Point &point) {
+  StoreOp store = schedule.copy;
+  auto load = store.getValue().getDefiningOp<LoadOp>();
+  int64_t width = schedule.loops[loop].tile;
+  Index first = blocks[loop].begin * width;
+  point.indices[kernel.getLoop(loop)] = first;
+  tile.emitOps(llvm::filter_to_vector(
+                   llvm::make_pointer_range(kernel.update.getBlock()),
+                   [&](Operation *op) { return op != load && op != store; }),
+               &point);
+  auto locate = [&](auto access) {
+    return tile.getPointer(access, point,
+                           point.indices.at(access.getIndices()[0]));
+  };
+  Value target = locate(store), source = locate(load);
+  Index count = min(blocks[loop].end * width, extents[loop]) - first;
+  LLVM::MemcpyOp::create(builder, target, source,
+                         tile.emit(count * getElementBytes(load.getType())),
+                         /*isVolatile=*/false);
+}
+
 void NestEmitter::emitLoops(unsigned depth, Points points) {
   tile.emitOps(llvm::filter_to_vector(
                    llvm::make_pointer_range(kernel.update.getBlock()),
@@ -219,6 +241,11 @@ void NestEmitter::emitLoops(unsigned depth, Points points) {
                points);
   if (depth == kernel.getNumLoops())
     return;
+  if (schedule.copy && depth == schedule.vectorLoop) {
+    for (Point *point : points)
+      emitCopy(depth, *point);
+    return;
+  }
 
   int64_t width = schedule.loops[depth].tile;
   Index extent = extents[depth], whole = floorDiv(extent, width),

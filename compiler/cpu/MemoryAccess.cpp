@@ -125,10 +125,21 @@ Value Access::loadContiguous() {
     return loadIfGuarded(pointer, vectorType);
   if (isFewPieces())
     return loadShuffled(1);
-  Value zeros =
-      arith::ConstantOp::create(builder, builder.getZeroAttr(vectorType));
-  return LLVM::MaskedLoadOp::create(builder, vectorType, pointer,
-                                    getCondition(), zeros, alignment);
+  Value condition = getCondition();
+  auto loadMasked = [&] {
+    Value zeros =
+        arith::ConstantOp::create(builder, builder.getZeroAttr(vectorType));
+    return Values{LLVM::MaskedLoadOp::create(builder, vectorType, pointer,
+                                             condition, zeros, alignment)};
+  };
+  if (!mask.guard || mask.active < mask.lanes)
+    return loadMasked()[0];
+  // A guard mostly holds in every lane, and a stream of masked loads is slow.
+  return builder.branch(
+      builder.any(builder.invert(condition)), loadMasked, [&] {
+        return Values{
+            LLVM::LoadOp::create(builder, vectorType, pointer, alignment)};
+      })[0];
 }
 
 Value Access::loadShuffled(int64_t stride) {

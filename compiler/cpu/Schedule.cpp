@@ -51,6 +51,7 @@ private:
   void blockForWeights();
   void tileTranspose();
   bool streamsWeights();
+  StoreOp findLongCopy();
 
   KernelAnalysis &kernel;
   const Target &target;
@@ -279,6 +280,36 @@ bool Scheduler::streamsWeights() {
                       [&](unsigned loop) { return getTiles(loop) > 1; });
 }
 
+/// Where the result leaves the caches, the C library copies long rows faster
+/// than vectors do, since it need not fetch the lines that it overwrites.
+StoreOp Scheduler::findLongCopy() {
+  constexpr int64_t minRowBytes = 4096, minCaches = 16;
+  unsigned last = kernel.getNumLoops() - 1;
+  if (schedule.vectorLoop != last || last == 0 ||
+      holds<ReduceOp, scf::IfOp, CurrentOp>(kernel.update))
+    return nullptr;
+  Value loop = kernel.getLoop(last);
+  auto varying = llvm::filter_to_vector(
+      llvm::make_pointer_range(kernel.update.getBlock()), [&](Operation *op) {
+        return !isIndexArithmetic(op) &&
+               (isa<StoreOp>(op) ||
+                llvm::any_of(op->getOperands(), [&](Value x) {
+                  return kernel.dependsOn(x, loop);
+                }));
+      });
+  auto store = varying.size() == 2 ? dyn_cast<StoreOp>(varying[1]) : nullptr;
+  if (!store || store.getValue().getDefiningOp<LoadOp>() != varying[0] ||
+      kernel.getStride(varying[0], loop) != 1 ||
+      kernel.getStride(store, loop) != 1)
+    return nullptr;
+  int64_t bytes = getElementBytes(store.getValue().getType());
+  int64_t points =
+      estimate(firn::product(kernel.indices.getExtents(kernel.update)));
+  bool isLong = estimate(kernel.getExtent(last)) * bytes >= minRowBytes &&
+                points * bytes >= minCaches * target.l2Bytes;
+  return isLong ? store : nullptr;
+}
+
 Schedule Scheduler::run() {
   chooseVectorLoop();
   if (schedule.vectorLoop)
@@ -292,8 +323,10 @@ Schedule Scheduler::run() {
     blockForWeights();
   else
     blockEvenly();
-  if (!product.weights && schedule.vectorLoop)
+  if (!product.weights && schedule.vectorLoop) {
     tileTranspose();
+    schedule.copy = findLongCopy();
+  }
   return schedule;
 }
 

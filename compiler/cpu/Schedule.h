@@ -32,6 +32,8 @@ struct Schedule {
   int64_t lanes = 1;
   /// Set where each task reads a panel of weights that is not in cache yet.
   LoadOp streamedWeights;
+  /// Set where the last loop is a plain copy that is left to `memcpy`.
+  StoreOp copy;
   /// For all points on one core, with run-time sizes as `estimate` gives them.
   double cycles = 0;
 };

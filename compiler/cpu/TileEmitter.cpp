@@ -360,8 +360,12 @@ Values TileEmitter::emitSide(Block *block, Value condition, Point &point) {
     predicate(point, condition, [&] { results = emitBlock(block, &point); });
     return results;
   };
-  // A rare case that calls the library must not slow the common one.
-  if (!block || llvm::none_of(llvm::make_pointer_range(*block), callsLibrary))
+  // A rare case that calls the library must not slow the common one, and a load
+  // fetches its cache line even if every lane is off.
+  auto isWorthSkipping = [&](Operation &op) {
+    return callsLibrary(&op) || (isa<LoadOp>(op) && isVector(condition));
+  };
+  if (!block || llvm::none_of(*block, isWorthSkipping))
     return run();
   return branch(builder.any(condition), run, [&] {
     return llvm::map_to_vector(results, [&](Value result) -> Value {

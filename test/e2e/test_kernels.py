@@ -389,3 +389,12 @@ def test_wide_3x3_convolutions(check, cpu, padding):
         threads=(1, 2),
     )
     check(lambda x: tf.nn.conv2d(x, first, 1, padding), spoilt[2], dynamic=False)
+
+
+def test_copies_of_long_rows(check):
+    rows = integers(0, 7, 300)
+
+    def copies(x):
+        return [tf.gather(x, rows), tf.tile(x, [45, 1])[:, 3:]]
+
+    check(copies, normal(7, 16411), dynamic="batch", threads=(1, 2))

@@ -189,7 +189,8 @@ static Tensor matrixBandPart(Node &node) {
   Index above = getWidth(2, "num_upper", x.getSize(-1));
   return map(x.getShape(), [&](Indices at) {
     const Index &row = at.end()[-2], &column = at.back();
-    return select((column >= row - below) & (column <= row + above), x(at), 0);
+    return when((column >= row - below) & (column <= row + above),
+                [&] { return x(at); }, 0);
   });
 }
 

@@ -1,4 +1,4 @@
-// RUN: firn-opt %s --lower-tf | FileCheck %s
+// RUN: firn-opt %s --lower-tf --drop-unused-results | FileCheck %s
 // RUN: firn-opt %s --infer-tf-types | FileCheck %s --check-prefix=TYPES
 
 !f = tensor<*xf32>
