@@ -31,8 +31,10 @@ void Prefetcher::start(LoadOp weights, Point &next, int64_t width,
   int64_t line = builder.target.lineBytes;
   lines = llvm::divideCeilSigned(bytes,
                                  line * passes.getConstant().value_or(bytes));
+  // A single pass is bound by memory already, and has no time to spare.
   stepBytes =
-      tile.emit(min(ceilDiv(Index(bytes), passes), Index(lines * line)));
+      tile.emit(min(ceilDiv(Index(bytes), passes), Index(lines * line)) *
+                min(passes - 1, Index(1)));
 }
 
 void Prefetcher::step() {

@@ -1,4 +1,5 @@
-// RUN: firn-opt %s --lower-tf --drop-unused-results | FileCheck %s
+// RUN: firn-opt %s --lower-tf | FileCheck %s
+// RUN: firn-opt %s --lower-tf --drop-unused-results | FileCheck %s --check-prefix=USED
 // RUN: firn-opt %s --infer-tf-types | FileCheck %s --check-prefix=TYPES
 
 !f = tensor<*xf32>
@@ -59,14 +60,14 @@ func.func @sizes_that_grow_together_stay_equal(%p: tensor<i1>, %x: tensor<2x3xf3
 
 // One list is the input itself, and the other the output, with no check left. The
 // last element does not need its list.
-// CHECK-LABEL: func @lists_are_plain_tensors
-// CHECK:         %[[LOOP:.*]]:3 = scf.while {{.*}} : (index, tensor<100x8xf32>, tensor<8xf32>)
-// CHECK-NOT:       firn.check
-// CHECK:           firn.load %arg0[
-// CHECK-NOT:       firn.check
-// CHECK:           firn.update
-// CHECK:         firn.load %[[LOOP]]#2[
-// CHECK:         return %[[LOOP]]#1
+// USED-LABEL: func @lists_are_plain_tensors
+// USED:         %[[LOOP:.*]]:3 = scf.while {{.*}} : (index, tensor<100x8xf32>, tensor<8xf32>)
+// USED-NOT:       firn.check
+// USED:           firn.load %arg0[
+// USED-NOT:       firn.check
+// USED:           firn.update
+// USED:         firn.load %[[LOOP]]#2[
+// USED:         return %[[LOOP]]#1
 func.func @lists_are_plain_tensors(%x: tensor<100x8xf32>) -> (!f, !f) {
   %zero = "tf.Const"() {dtype = i32, value = dense<0> : tensor<i32>} : () -> !i
   %one = "tf.Const"() {dtype = i32, value = dense<1> : tensor<i32>} : () -> !i
