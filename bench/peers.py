@@ -153,7 +153,9 @@ class Peer:
         return in_new_process(self._verify_and_time, case, model, threads)
 
     def _verify_and_time(self, case: Case, model: Path, threads: int) -> float:
-        loaded = self.load(model, np.load(case.input), threads)
+        # An engine may keep a pointer to the input, and no reference.
+        x = np.load(case.input)
+        loaded = self.load(model, x, threads)
         case.verify(loaded.output)
         return seconds_per_call(repeating(loaded.call))
 

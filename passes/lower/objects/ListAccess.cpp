@@ -26,15 +26,16 @@ Tensor firn::imposeShape(const Tensor &x, size_t skipped,
   if (!partial)
     return x;
   Shape shape = x.getShape();
-  auto element = MutableArrayRef<Index>(shape).drop_front(skipped);
+  Indices element = Indices(x.getShape()).drop_front(skipped);
   require(partial->size() == element.size(),
           "an element of the shape " + describe(element) +
               " does not fit the shape " + describe(*partial));
-  for (auto [size, wanted] : llvm::zip(element, *partial)) {
+  for (size_t axis : llvm::seq(std::min(element.size(), partial->size()))) {
+    const Index &size = element[axis], &wanted = (*partial)[axis];
     require((wanted < 0) | equal(size, wanted),
             "an element has the size {} where {} is expected", {size, wanted});
     if (wanted.isNonNegative())
-      size = wanted;
+      shape[skipped + axis] = wanted;
   }
   return hasFailed() ? x : reshape(x, shape);
 }
