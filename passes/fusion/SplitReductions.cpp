@@ -3,11 +3,10 @@
 // of a contraction in cache, and make a long sum more accurate. Their size
 // depends on the shapes alone, so results do not vary with the threads.
 
+#include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/IndexAnalysis.h"
 #include "passes/Passes.h"
-
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace firn {
 #define GEN_PASS_DEF_SPLITREDUCTIONS
@@ -38,9 +37,7 @@ static void findInputs(ReduceOp reduce, SetVector<Operation *> &ops,
   Block *body = reduce->getBlock();
   ops.insert(reduce);
   for (size_t next = 0; next < ops.size(); ++next) {
-    SetVector<Value> used(ops[next]->operand_begin(), ops[next]->operand_end());
-    getUsedValuesDefinedAbove(ops[next]->getRegions(), used);
-    for (Value value : used)
+    for (Value value : getInputs(ops[next]))
       if (value.getParentBlock() == body && value.getDefiningOp())
         ops.insert(value.getDefiningOp());
       else if (value.getParentBlock() == body)
