@@ -22,7 +22,9 @@ typedef enum firn_status {
   FIRN_INVALID_ARGUMENT = 1,
   FIRN_OUT_OF_MEMORY = 2,
   /* A node of the graph refused its operands. */
-  FIRN_NODE_FAILED = 3
+  FIRN_NODE_FAILED = 3,
+  /* A dataset's iterator has no more elements. The outputs are undefined. */
+  FIRN_END_OF_DATA = 4
 } firn_status;
 
 typedef enum firn_dtype {
