@@ -1,3 +1,4 @@
+add_subdirectory(checkpoint)
 add_subdirectory(model)
 add_subdirectory(import)
 add_subdirectory(cpu)

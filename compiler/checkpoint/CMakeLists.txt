@@ -1,0 +1,5 @@
+firn_library(FirnCheckpoint
+  Checkpoint.cpp
+  ObjectGraph.cpp
+  OptimizerSlots.cpp
+  LINK FirnFileFormats)

@@ -1,0 +1,144 @@
+// The memory and the error of one reading or writing of a checkpoint.
+
+#ifndef FIRN_RUNTIME_CHECKPOINT_JOB_H
+#define FIRN_RUNTIME_CHECKPOINT_JOB_H
+
+#include "firn/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+namespace firn::rt::checkpoint {
+
+/// All that a job allocates or maps lasts until the job ends. Functions that
+/// take one return false or null once they have called `fail`.
+class Job {
+public:
+  explicit Job(const firn_allocator &allocator) : allocator(allocator) {}
+  Job(const Job &) = delete;
+  ~Job();
+
+  const firn_allocator &getAllocator() const { return allocator; }
+
+  /// Keeps the first failure, and returns false. The first line states the
+  /// cause, and further lines are advice.
+  [[gnu::cold, gnu::format(printf, 2, 3)]] bool fail(const char *format, ...);
+  bool hasFailed() const { return message[0]; }
+  bool isOutOfMemory() const { return outOfMemory; }
+  const char *getMessage() const { return message; }
+  void forgetFailure() { message[0] = outOfMemory = false; }
+
+  /// Uninitialised. An array of no elements is not null.
+  template <typename T> T *allocate(int64_t count) {
+    return static_cast<T *>(allocateBytes(count, sizeof(T)));
+  }
+
+  /// Maps a whole file for reading. Does not fail the job, so that the caller
+  /// can say what the file was for: returns null or the reason.
+  const char *map(const char *path, firn_string &contents);
+
+private:
+  struct Block;
+  struct Mapping;
+  void *allocateBytes(int64_t count, size_t size);
+
+  firn_allocator allocator;
+  Block *blocks = nullptr;
+  Mapping *mappings = nullptr;
+  char *unused = nullptr;
+  size_t unusedBytes = 0;
+  bool outOfMemory = false;
+  char message[2048] = {};
+};
+
+/// An array of plain values that grows in a job's memory. What does not fit is
+/// dropped, and the job has then failed.
+template <typename T> class List {
+public:
+  explicit List(Job &job) : job(&job) {}
+
+  T *begin() const { return items; }
+  T *end() const { return items + count; }
+  T &operator[](int64_t i) const { return items[i]; }
+  int64_t size() const { return count; }
+  void truncate(int64_t size) { count = size < count ? size : count; }
+
+  void push(const T &item) { append(&item, 1); }
+  void append(const T *first, int64_t more) {
+    if (count + more > capacity) {
+      int64_t wanted = count + more > 2 * count ? count + more : 2 * count;
+      T *larger = job->allocate<T>(wanted);
+      if (!larger)
+        return;
+      if (count)
+        memcpy(static_cast<void *>(larger), items, count * sizeof(T));
+      items = larger;
+      capacity = wanted;
+    }
+    if (more)
+      memcpy(static_cast<void *>(end()), first, more * sizeof(T));
+    count += more;
+  }
+
+private:
+  Job *job;
+  T *items = nullptr;
+  int64_t count = 0, capacity = 0;
+};
+
+/// Bytes that are being put together.
+struct Bytes : List<char> {
+  using List::append;
+  using List::List;
+
+  operator firn_string() const { return {begin(), size()}; }
+
+  void append(firn_string bytes) { append(bytes.data, bytes.size); }
+  void appendVarint(uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+      push(static_cast<char>(value | 0x80));
+    push(static_cast<char>(value));
+  }
+  template <typename T> void appendFixed(T value) {
+    append(reinterpret_cast<const char *>(&value), sizeof value);
+  }
+};
+
+inline firn_string toString(const char *text) {
+  return {text, static_cast<int64_t>(strlen(text))};
+}
+
+/// Orders bytewise, like the keys of a checkpoint.
+inline int compare(firn_string a, firn_string b) {
+  int64_t common = a.size < b.size ? a.size : b.size;
+  int order = common ? memcmp(a.data, b.data, common) : 0;
+  return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+template <typename T> int compareKeys(const void *a, const void *b) {
+  return compare(static_cast<const T *>(a)->key,
+                 static_cast<const T *>(b)->key);
+}
+
+template <typename T> void sortByKey(List<T> &list) {
+  if (list.size())
+    qsort(list.begin(), list.size(), sizeof(T), compareKeys<T>);
+}
+
+/// Null if the sorted list lacks it.
+template <typename T> T *findByKey(const List<T> &list, firn_string key) {
+  T wanted = {.key = key};
+  return list.size()
+             ? static_cast<T *>(bsearch(&wanted, list.begin(), list.size(),
+                                        sizeof(T), compareKeys<T>))
+             : nullptr;
+}
+
+/// For "%.*s", so that a long key leaves room for the rest of a message.
+inline int getWidth(firn_string key) {
+  return key.size < 400 ? static_cast<int>(key.size) : 400;
+}
+
+} // namespace firn::rt::checkpoint
+
+#endif
