@@ -24,7 +24,15 @@ firn_library(FirnPasses
   memory/Buffers.cpp
   memory/Liveness.cpp
   memory/PlanMemory.cpp
+  memory/StateAliases.cpp
+  memory/StatePlan.cpp
   simplify/FoldPadding.cpp
   simplify/FoldScales.cpp
+  state/AssignInPlace.cpp
+  state/FreezeVariables.cpp
+  state/HoistReads.cpp
+  state/MergeIncrements.cpp
+  state/ResolveRefs.cpp
+  state/Writes.cpp
   LINK FirnBuilder FirnPlanDialect
   DEPENDS FirnPassesIncGen)

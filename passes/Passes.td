@@ -2,6 +2,23 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ResolveRefs : Pass<"resolve-refs", "mlir::func::FuncOp"> {
+  let summary = "Turn ref variables into resource variables";
+  let description = [{
+    A ref and its aliases are followed through branches and loops. An op that
+    writes one gets the variable's handle, and any other a read of its own.
+  }];
+}
+
+def FreezeVariables : Pass<"freeze-variables", "mlir::ModuleOp"> {
+  let summary = "Declare each variable, and freeze those that nothing writes";
+  let description = [{
+    Also decides which sizes may change, and refuses a variable that can never
+    have a value.
+  }];
+  let dependentDialects = ["FirnDialect"];
+}
+
 def LowerTF : Pass<"lower-tf", "mlir::ModuleOp"> {
   let summary = "Write each TensorFlow op in the core dialect, and infer shapes";
   let description = [{
@@ -21,6 +38,14 @@ def InferTFTypes : Pass<"infer-tf-types", "mlir::ModuleOp"> {
     has not reached keep their types. The pipeline does not run this pass.
   }];
   let dependentDialects = ["FirnDialect"];
+}
+
+def MergeIncrements : Pass<"merge-increments", "mlir::ModuleOp"> {
+  let summary = "Recognise the increments of counters, and merge adjacent ones";
+}
+
+def HoistReads : Pass<"hoist-reads", "mlir::ModuleOp"> {
+  let summary = "Read a variable before a loop that does not write it";
 }
 
 def FoldPadding : Pass<"fold-padding", "mlir::func::FuncOp"> {
@@ -74,6 +99,10 @@ def Winograd : Pass<"winograd", "mlir::func::FuncOp"> {
     Takes the convolutions that `--expand-ops` leaves. It runs after fusion, so
     that the elementwise code behind one can join its output transform.
   }];
+}
+
+def AssignInPlace : Pass<"assign-in-place", "mlir::ModuleOp"> {
+  let summary = "Make an assigned tensor an update of its variable";
 }
 
 def NormalizeLoops : Pass<"normalize-loops", "mlir::func::FuncOp"> {

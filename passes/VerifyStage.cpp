@@ -3,6 +3,7 @@
 
 #include "dialects/firn/IndexAnalysis.h"
 #include "dialects/firn/Module.h"
+#include "dialects/firn/StateOps.h"
 #include "dialects/plan/PlanOps.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/Passes.h"
@@ -55,6 +56,7 @@ static bool isEntryOp(Operation *op) {
       !(listsSizes(op->getOperandTypes()) && listsSizes(op->getResultTypes())))
     return false;
   return isScalarArithmetic(op) || isBranchOrLoop(op) ||
+         !getAccessedVariables(op).empty() ||
          isa<func::CallOp, ConstantOp, ReshapeOp, CallOp, LoadOp, CheckOp,
              tensor::EmptyOp, tensor::FromElementsOp, func::ReturnOp>(op);
 }

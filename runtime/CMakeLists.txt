@@ -1,26 +1,54 @@
 # The runtime is not linked into the compiler but carried by it, as one image
 # for each target triple: runtime.bc, from which a model takes the functions
-# that it uses, and main.o, the rest of an executable.
+# that it uses; libraries.a, the third-party code that those may call; and
+# main.o, the rest of an executable.
+
+# The compiler reads checkpoints with these too.
+set(reader_sources
+  checkpoint/Job.cpp
+  checkpoint/Locate.cpp
+  checkpoint/Messages.cpp
+  checkpoint/Reader.cpp
+  checkpoint/ReadV1.cpp
+  checkpoint/ReadV2.cpp
+  checkpoint/SortedTable.cpp
+  checkpoint/StateFile.cpp
+  wire/Crc32c.cpp)
 
 set(model_sources
+  ${reader_sources}
+  checkpoint/Commit.cpp
+  checkpoint/NewFile.cpp
+  checkpoint/WriteV2.cpp
   core/Abi.cpp
   core/BufferPool.cpp
   core/Call.cpp
+  core/Growing.cpp
   core/Instance.cpp
   core/Model.cpp
+  core/OwnedObjects.cpp
   core/ThreadPool.cpp
+  core/Variables.cpp
   core/Workspace.cpp
+  linalg/Decompositions.cpp
+  linalg/Householder.cpp
   order/Positions.cpp
   order/Suppression.cpp
   order/TopK.cpp
   order/Unique.cpp
-  linalg/Decompositions.cpp
-  linalg/Householder.cpp
+  print/Print.cpp
   print/Summary.cpp
   random/Random.cpp
   spectra/Fourier.cpp
+  training/Accumulators.cpp
+  text/Arena.cpp
   text/Boundary.cpp
-  text/Strings.cpp)
+  text/Conversions.cpp
+  text/Hashes.cpp
+  text/Joins.cpp
+  text/Numbers.cpp
+  text/Strings.cpp
+  text/Text.cpp)
 
 set(main_sources
   main/CommandLine.cpp
@@ -29,8 +57,12 @@ set(main_sources
 
 set(includes ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/include)
 set(language_flags
-  -nostdinc++ -fno-exceptions -fno-rtti -Wall -Wextra
-  -Wno-missing-field-initializers -Werror=global-constructors)
+  -fno-exceptions -fno-rtti -Wall -Wextra -Wno-missing-field-initializers
+  -Werror=global-constructors)
+# No other source may even see the C++ library.
+set(sources_with_cxx_headers text/Numbers.cpp)
+
+include(Libraries.cmake)
 
 # Compiles SOURCE... for TRIPLE into the one bitcode file OUTPUT. The clang is
 # that of the LLVM which will read the bitcode.
@@ -41,9 +73,13 @@ function(firn_bitcode output triple)
     set(part ${CMAKE_CURRENT_BINARY_DIR}/${triple}/${source}.bc)
     cmake_path(GET part PARENT_PATH folder)
     file(MAKE_DIRECTORY ${folder})
+    set(flags ${language_flags} ${include_flags})
+    if(NOT source IN_LIST sources_with_cxx_headers)
+      list(APPEND flags -nostdinc++)
+    endif()
     add_custom_command(OUTPUT ${part}
       COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ --target=${triple} -std=c++20
-              ${language_flags} ${include_flags} -O2 -fPIC -fvisibility=hidden
+              ${flags} -O2 -fPIC -fvisibility=hidden
               -fno-vectorize -fno-unroll-loops -emit-llvm -MD -MF ${part}.d
               -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${part}
       DEPENDS ${source} DEPFILE ${part}.d)
@@ -64,8 +100,9 @@ function(firn_runtime_image triple)
             -fno-vectorize -fno-unroll-loops -c ${folder}/main.bc
             -o ${folder}/main.o
     DEPENDS ${folder}/main.bc)
+  firn_libraries(${folder})
   add_custom_target(FirnRuntime-${triple}
-    DEPENDS ${folder}/runtime.bc ${folder}/main.o)
+    DEPENDS ${folder}/runtime.bc ${folder}/libraries.a ${folder}/main.o)
 endfunction()
 
 firn_runtime_image(${LLVM_HOST_TRIPLE})
@@ -74,3 +111,14 @@ firn_runtime_image(${LLVM_HOST_TRIPLE})
 add_library(FirnRuntime STATIC EXCLUDE_FROM_ALL ${model_sources} ${main_sources})
 target_include_directories(FirnRuntime PUBLIC ${includes})
 target_compile_options(FirnRuntime PRIVATE ${language_flags})
+target_link_libraries(FirnRuntime PUBLIC FirnRegexBridge ${c_archives})
+
+# What the compiler must compute exactly as a model does.
+add_library(FirnRuntimeText STATIC text/Numbers.cpp)
+target_include_directories(FirnRuntimeText PUBLIC ${includes})
+target_link_libraries(FirnRuntimeText PUBLIC ${farmhash_archive})
+
+# The file formats that the compiler and its tools share with models.
+add_library(FirnFileFormats STATIC ${reader_sources} main/Npy.cpp)
+target_include_directories(FirnFileFormats PUBLIC ${includes})
+target_compile_options(FirnFileFormats PRIVATE ${language_flags})

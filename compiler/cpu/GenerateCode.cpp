@@ -9,6 +9,7 @@
 #include "compiler/cpu/Passes.h"
 #include "compiler/cpu/Weights.h"
 #include "dialects/firn/Module.h"
+#include "dialects/firn/StateOps.h"
 #include "dialects/plan/PlanOps.h"
 #include "dialects/tf/NodeLocation.h"
 #include "firn/runtime.h"
@@ -166,6 +167,11 @@ Value EntryEmitter::emitPlace(Operation *op) {
       .Case([&](plan::ArenaOp slice) {
         return builder.addBytes(arena, int64_t(slice.getOffset()));
       })
+      .Case([&](plan::StateOp state) {
+        return builder.addBytes(
+            builder.call("firn_rt_state", instance, pointer),
+            int64_t(state.getOffset()));
+      })
       .Case([&](plan::AllocOp alloc) { return emitAlloc(alloc); })
       .Case([&](plan::ReadOp read) {
         return emitLoad(builder,
@@ -262,6 +268,14 @@ void EntryEmitter::emit(Operation *op) {
                             {instance, builder.getString(call.getNode())}));
         leaveIfFailed();
       })
+      .Case([&](plan::AccessOp access) {
+        Value result = access.getResult();
+        Value value = builder.call(
+            access.getFunction(), lookUp(access.getArguments(), {instance}),
+            result ? builder.convertType(result.getType()) : Type());
+        if (result)
+          mapping.map(result, value);
+      })
       .Case([&](plan::CopyOp copy) {
         LLVM::MemcpyOp::create(builder, mapping.lookup(copy.getTarget()),
                                mapping.lookup(copy.getSource()),
@@ -356,6 +370,8 @@ struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
       EntryEmitter(builder, weights).run(entry, getEntrySymbol(number));
       entry.erase();
     }
+    for (VariableOp variable : llvm::to_vector(module.getOps<VariableOp>()))
+      variable.erase();
     weights.attachTo(module);
   }
 };

@@ -3,6 +3,7 @@
 #include "compiler/driver/ModelInterface.h"
 
 #include "compiler/cpu/MachineCode.h"
+#include "dialects/firn/StateOps.h"
 #include "dialects/plan/PlanOps.h"
 #include "dialects/tf/DType.h"
 
@@ -31,29 +32,50 @@ static firn_dtype getRuntimeDType(Type type) {
       .Case("string", FIRN_STRING);
 }
 
+static TensorInterface describeTensor(StringRef name, ShapedType type) {
+  TensorInterface tensor{name.str(), getRuntimeDType(type.getElementType()),
+                         type.getShape()};
+  llvm::replace(tensor.shape, ShapedType::kDynamic, int64_t(-1));
+  return tensor;
+}
+
 static std::vector<TensorInterface> describeTensors(ArrayAttr names,
                                                     TypeRange types) {
   std::vector<TensorInterface> tensors;
-  for (auto [name, any] :
-       llvm::zip_equal(names.getAsValueRange<StringAttr>(), types)) {
-    auto type = cast<RankedTensorType>(any);
-    tensors.push_back(
-        {name.str(), getRuntimeDType(type.getElementType()), type.getShape()});
-    llvm::replace(tensors.back().shape, ShapedType::kDynamic, int64_t(-1));
-  }
+  for (auto [name, type] :
+       llvm::zip_equal(names.getAsValueRange<StringAttr>(), types))
+    tensors.push_back(describeTensor(name, cast<ShapedType>(type)));
   return tensors;
+}
+
+static VariableInterface describeVariable(VariableOp variable) {
+  return {describeTensor(variable.getResource(), variable.getType()),
+          std::optional<std::string>(variable.getKey()),
+          variable.getFullShape().value_or(ArrayRef<int64_t>()),
+          variable.getSliceStart().value_or(ArrayRef<int64_t>()),
+          int64_t(variable.getOffset().value_or(-1)),
+          variable.getFrozen()};
 }
 
 ModelInterface firn::describeModel(ModuleOp plan, std::string prefix) {
   ModelInterface model{std::move(prefix)};
-  for (plan::EntryOp entry : plan.getOps<plan::EntryOp>()) {
+  for (auto [number, op] : llvm::enumerate(plan.getOps<plan::EntryOp>())) {
+    plan::EntryOp entry = op;
+    model.arenaBytes = std::max(model.arenaBytes, int64_t(entry.getArena()));
+    if (isInitializer(entry)) {
+      model.initializer = cpu::getEntrySymbol(number);
+      continue;
+    }
     model.entries.push_back(
-        {entry.getSymName().str(), cpu::getEntrySymbol(model.entries.size()),
+        {entry.getSymName().str(), cpu::getEntrySymbol(number),
          describeTensors(entry.getInputNames(),
                          entry.getSignature().getInputs()),
          describeTensors(entry.getOutputNames(),
                          entry.getSignature().getResults())});
-    model.arenaBytes = std::max(model.arenaBytes, int64_t(entry.getArena()));
   }
+  for (VariableOp variable : plan.getOps<VariableOp>())
+    model.variables.push_back(describeVariable(variable));
+  if (auto bytes = plan->getAttrOfType<IntegerAttr>(plan::stateBytesAttr))
+    model.stateBytes = bytes.getInt();
   return model;
 }

@@ -11,7 +11,10 @@ using namespace mlir;
 
 void firn::buildTFToFirn(OpPassManager &passes) {
   passes.addPass(createVerifyStage({"tf"}));
+  passes.addNestedPass<func::FuncOp>(createResolveRefs());
+  passes.addPass(createFreezeVariables());
   passes.addPass(createLowerTF());
+  passes.addPass(createMergeIncrements());
   OpPassManager &entry = passes.nest<func::FuncOp>();
   entry.addPass(createFoldPadding());
   entry.addPass(createFoldScales());
@@ -20,6 +23,7 @@ void firn::buildTFToFirn(OpPassManager &passes) {
 
 void firn::buildFirnToKernels(OpPassManager &passes,
                               const TargetOptions &target) {
+  passes.addPass(createHoistReads());
   OpPassManager &entry = passes.nest<func::FuncOp>();
   entry.addPass(createDropUnusedResults());
   entry.addPass(createHoistInvariants());
@@ -29,12 +33,14 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createExpandOps());
   entry.addPass(createFuse());
   entry.addPass(createWinograd());
-  entry.addPass(createNormalizeLoops());
-  entry.addPass(createSplitReductions());
-  entry.addPass(createNormalizeLoops());
-  entry.addPass(cpu::createPackWeights({target.triple, target.cpu}));
-  entry.addPass(createHoistInvariants());
-  entry.addPass(cpu::createAlternateDirections({target.triple, target.cpu}));
+  passes.addPass(createAssignInPlace());
+  OpPassManager &fused = passes.nest<func::FuncOp>();
+  fused.addPass(createNormalizeLoops());
+  fused.addPass(createSplitReductions());
+  fused.addPass(createNormalizeLoops());
+  fused.addPass(cpu::createPackWeights({target.triple, target.cpu}));
+  fused.addPass(createHoistInvariants());
+  fused.addPass(cpu::createAlternateDirections({target.triple, target.cpu}));
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());
   passes.addPass(cpu::createFoldConstants());

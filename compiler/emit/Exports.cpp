@@ -56,7 +56,12 @@ private:
     auto *type = ArrayType::get(elements.front()->getType(), elements.size());
     return addConstant(ConstantArray::get(type, elements));
   }
+  Constant *addSizes(ArrayRef<int64_t> sizes) {
+    return addConstant(ConstantDataArray::get(module.getContext(), sizes));
+  }
   Constant *describe(ArrayRef<TensorInterface> tensors);
+  Constant *describe(ArrayRef<VariableInterface> variables);
+  Function *getEntry(StringRef symbol);
   Function *wrapForStrings(Function *entry, Constant *info);
 
   Module &module;
@@ -68,16 +73,37 @@ private:
 
 // The records below list the fields of runtime.h's structs in order.
 static_assert(sizeof(firn_tensor_info) == 24 && sizeof(firn_entry_info) == 32 &&
-              sizeof(firn_rt_model_table) == 72);
+              sizeof(firn_rt_variable) == 64 &&
+              sizeof(firn_rt_model_table) == 104);
 
 Constant *ExportBuilder::describe(ArrayRef<TensorInterface> tensors) {
   return addArray(map_to_vector(tensors, [&](const TensorInterface &tensor) {
     return ConstantStruct::getAnon(
         {addString(tensor.name), builder.getInt32(tensor.dtype),
-         builder.getInt32(tensor.shape.size()),
-         addConstant(
-             ConstantDataArray::get(module.getContext(), tensor.shape))});
+         builder.getInt32(tensor.shape.size()), addSizes(tensor.shape)});
   }));
+}
+
+Constant *ExportBuilder::describe(ArrayRef<VariableInterface> variables) {
+  Constant *null = ConstantPointerNull::get(builder.getPtrTy());
+  return addArray(map_to_vector(variables, [&](const auto &variable) {
+    const TensorInterface &tensor = variable.tensor;
+    bool isPart = !variable.fullShape.empty();
+    return ConstantStruct::getAnon(
+        {addString(tensor.name), variable.key ? addString(*variable.key) : null,
+         builder.getInt32(tensor.dtype), builder.getInt32(tensor.shape.size()),
+         addSizes(tensor.shape), isPart ? addSizes(variable.fullShape) : null,
+         isPart ? addSizes(variable.sliceStart) : null,
+         builder.getInt64(variable.offset),
+         builder.getInt64(variable.isFrozen)});
+  }));
+}
+
+Function *ExportBuilder::getEntry(StringRef symbol) {
+  // Inlined, its arithmetic could move across the change of float mode.
+  Function *function = module.getFunction(symbol);
+  function->addFnAttr(Attribute::NoInline);
+  return function;
 }
 
 static bool hasStrings(const EntryInterface &entry) {
@@ -107,18 +133,21 @@ void ExportBuilder::addTable(const ModelInterface &model) {
         {addString(entry.name), builder.getInt32(entry.inputs.size()),
          builder.getInt32(entry.outputs.size()), describe(entry.inputs),
          describe(entry.outputs)}));
-    // Inlined, its arithmetic could move across the change of float mode.
-    Function *function = module.getFunction(entry.symbol);
-    function->addFnAttr(Attribute::NoInline);
+    Function *function = getEntry(entry.symbol);
     functions.push_back(hasStrings(entry)
                             ? wrapForStrings(function, entries.back())
                             : function);
   }
+  Constant *initializer = ConstantPointerNull::get(builder.getPtrTy());
+  if (!model.initializer.empty())
+    initializer = getEntry(model.initializer);
   Constant *table = ConstantStruct::getAnon(
       {builder.getInt32(FIRN_ABI_VERSION), builder.getInt32(entries.size()),
        addString(model.prefix), addArray(entries), declare("create"),
        declare("call"), declare("error"), declare("destroy"),
-       addArray(functions), builder.getInt64(model.arenaBytes)});
+       addArray(functions), builder.getInt64(model.arenaBytes),
+       builder.getInt64(model.variables.size()), describe(model.variables),
+       builder.getInt64(model.stateBytes), initializer});
   new GlobalVariable(module, table->getType(), true,
                      GlobalValue::ExternalLinkage, table, "firn_rt_model");
 }

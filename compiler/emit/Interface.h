@@ -6,6 +6,7 @@
 #include "firn/runtime.h"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,11 +27,24 @@ struct EntryInterface {
   std::vector<TensorInterface> inputs, outputs;
 };
 
+/// See `firn_rt_variable`.
+struct VariableInterface {
+  TensorInterface tensor;
+  std::optional<std::string> key;
+  /// Empty unless it is a part of a partitioned variable.
+  std::vector<int64_t> fullShape, sliceStart;
+  int64_t offset;
+  bool isFrozen;
+};
+
 struct ModelInterface {
   /// A C identifier that starts every exported symbol.
   std::string prefix;
   std::vector<EntryInterface> entries;
-  int64_t arenaBytes = 0;
+  int64_t arenaBytes = 0, stateBytes = 0;
+  std::vector<VariableInterface> variables;
+  /// The `firn_rt_entry` function that creating an instance runs, if any.
+  std::string initializer;
 };
 
 } // namespace firn

@@ -1,4 +1,5 @@
 firn_library(FirnImport
+  AccessOrder.cpp
   Attributes.cpp
   Backward.cpp
   BodyBuilder.cpp
@@ -25,4 +26,16 @@ firn_library(FirnImport
   Subgraph.cpp
   Types.cpp
   UnsupportedOps.cpp
-  LINK FirnModel FirnTFDialect)
+  evaluation/Batches.cpp
+  evaluation/BuildEvaluation.cpp
+  evaluation/PlanEvaluation.cpp
+  load/Declarations.cpp
+  load/EmbeddedFiles.cpp
+  load/InitSteps.cpp
+  load/Inventory.cpp
+  load/Loader.cpp
+  load/Saver.cpp
+  load/Sources.cpp
+  load/Tracer.cpp
+  load/WarmStart.cpp
+  LINK FirnCheckpoint FirnDialect FirnModel FirnTFDialect)

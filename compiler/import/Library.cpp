@@ -33,10 +33,10 @@ static constexpr struct {
     {"While", "StatelessWhile", Role::While, "T -> T"},
 };
 
-bool isVariableOp(StringRef op) {
+static bool isVariableOp(StringRef op) {
   return op.contains("Variable") || op == "VarHandleOp" ||
          op.starts_with("Assign") || op.starts_with("Apply") ||
-         op.starts_with("Resource");
+         op.contains("Resource") || op.contains("MutexLock");
 }
 
 bool isStateful(StringRef op) {

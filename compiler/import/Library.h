@@ -35,9 +35,6 @@ enum class Role {
 /// Whether the op may do more than compute its outputs from its inputs.
 bool isStateful(llvm::StringRef op);
 
-/// Whether the op belongs to variables.
-bool isVariableOp(llvm::StringRef op);
-
 class Library {
 public:
   Library(const proto::Library &def, tf::TFDialect &dialect);

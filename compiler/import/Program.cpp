@@ -2,6 +2,7 @@
 
 #include "compiler/import/Program.h"
 
+#include "compiler/import/AccessOrder.h"
 #include "compiler/import/Attributes.h"
 #include "compiler/import/Failure.h"
 #include "compiler/import/FunctionBody.h"
@@ -183,6 +184,7 @@ Error Program::analyze(Routine &routine, unsigned depth) {
     return error;
   if (Error error = assignGuards(*routine.graph, *flow))
     return error;
+  orderAccesses(*routine.graph, *flow);
 
   Error errors = Error::success();
   for (Vertex &vertex : flow->vertices) {

@@ -30,9 +30,6 @@ static std::string advise(StringRef op, const Uses &uses) {
                               uses.first + "=SIZES, or before it with --output";
   if (op.contains("PyFunc"))
     return "it runs Python code, which the file does not hold; " + cut;
-  if (isVariableOp(op))
-    return "variables and checkpoints are not supported yet; freeze the graph "
-           "with convert_variables_to_constants";
   return cut;
 }
 

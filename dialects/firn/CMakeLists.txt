@@ -6,11 +6,16 @@ firn_tablegen(FirnOpsIncGen FirnOps.td
   FirnOps.h.inc -gen-op-decls
   FirnOps.cpp.inc -gen-op-defs)
 
+firn_tablegen(FirnStateOpsIncGen StateOps.td
+  StateOps.h.inc -gen-op-decls
+  StateOps.cpp.inc -gen-op-defs)
+
 firn_library(FirnDialect
   FirnOps.cpp
   Index.cpp
   IndexAnalysis.cpp
-  DEPENDS FirnOpsIncGen
+  StateOps.cpp
+  DEPENDS FirnOpsIncGen FirnStateOpsIncGen
   LINK FirnTFDialect)
 
 firn_library(FirnBuilder

@@ -2,6 +2,7 @@
 
 #include "dialects/firn/FirnOps.h"
 
+#include "dialects/firn/StateOps.h"
 #include "dialects/tf/TFDialect.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -18,6 +19,10 @@ void FirnDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "dialects/firn/FirnOps.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/firn/StateOps.cpp.inc"
       >();
 }
 
@@ -75,7 +80,7 @@ ValueRange firn::getCarriedSizes(Value tensor) {
   size_t count = cast<RankedTensorType>(tensor.getType()).getNumDynamicDims();
   if (auto result = dyn_cast<OpResult>(tensor)) {
     Operation *op = result.getOwner();
-    if (!isControlFlow(op))
+    if (!isControlFlow(op) && !isa<ReadOp, OpenOp>(op))
       return {};
     return op->getResults().slice(result.getResultNumber() + 1, count);
   }

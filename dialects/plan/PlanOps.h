@@ -22,6 +22,9 @@ namespace firn::plan {
 /// Of every buffer but the caller's: a cache line, and the widest vector.
 constexpr int64_t bufferAlignment = 64;
 
+/// On a module: the size of the block that `plan.state` lies in.
+constexpr llvm::StringLiteral stateBytesAttr = "plan.state_bytes";
+
 } // namespace firn::plan
 
 #endif

@@ -102,6 +102,13 @@ def Plan_ArenaOp : Plan_Op<"arena", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Plan_StateOp : Plan_Op<"state", [Pure]> {
+  let summary = "The instance's block of variables, from an offset on";
+  let arguments = (ins Plan_Count:$offset);
+  let results = (outs Plan_Buffer:$result);
+  let assemblyFormat = "`at` $offset attr-dict";
+}
+
 def Plan_AllocOp : Plan_Op<"alloc", [MemoryEffects<[MemAlloc]>]> {
   let summary = "A buffer from the instance's pool, of `bytes` times each of `sizes`";
   let description = [{
@@ -155,6 +162,16 @@ def Plan_CallOp : Plan_Op<"call"> {
   let arguments = (ins StrAttr:$function, StrAttr:$node, Variadic<AnyType>:$arguments);
   let assemblyFormat = [{
     $function `,` $node ` ` `(` ($arguments^ `:` type($arguments))? `)` attr-dict
+  }];
+}
+
+def Plan_AccessOp : Plan_Op<"access"> {
+  let summary = "Calls a function of the runtime that cannot fail, on the instance";
+  let arguments = (ins StrAttr:$function, Variadic<AnyType>:$arguments);
+  let results = (outs Optional<AnyType>:$result);
+  let assemblyFormat = [{
+    $function ` ` `(` ($arguments^ `:` type($arguments))? `)` attr-dict
+    (`:` type($result)^)?
   }];
 }
 

@@ -6,6 +6,7 @@ firn_library(FirnTFDialect
   ControlFlowOps.cpp
   DType.cpp
   NodeLocation.cpp
+  Resources.cpp
   Schema.cpp
   TFDialect.cpp
   DEPENDS FirnTFOpsIncGen)

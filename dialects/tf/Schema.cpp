@@ -3,6 +3,7 @@
 #include "dialects/tf/Schema.h"
 
 #include "dialects/tf/DType.h"
+#include "dialects/tf/TFDialect.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -35,6 +36,8 @@ static SmallVector<Schema::Argument> parseArguments(StringRef list) {
       std::tie(argument.name, text) = text.split(':');
     if (text.contains('*'))
       std::tie(argument.count, text) = text.split('*');
+    argument.isWritten = text.consume_front("&");
+    argument.isRef = argument.isWritten || text.consume_front("?");
     std::tie(argument.type, argument.defaultType) = text.split('=');
   }
   return arguments;
@@ -100,6 +103,8 @@ Schema::inferOutputs(DictionaryAttr attributes,
       return fail("takes {0} input{1}, but has {2}", slots->size(),
                   slots->size() == 1 ? "" : "s", inputTypes->size());
     for (auto [index, slot, actual] : llvm::enumerate(*slots, *inputTypes)) {
+      if (slot.argument->isRef && isa<ResourceType>(actual))
+        continue;
       Type wanted = slot.type;
       if (!wanted)
         wanted = deduced.try_emplace(slot.argument->type, actual).first->second;

@@ -20,10 +20,15 @@ namespace firn::tf {
 /// integer attribute. Where a graph omits the attribute, it is the dtype of an
 /// input that uses it, or else `default`. Either side may be empty. Ops with
 /// several output arguments name them, as function bodies do.
+///
+/// `&type` is a variable that the op writes, by ref or by handle. As an output
+/// it is the ref of the first input. `?type` is a ref that it only looks at.
+/// A handle may take the place of either.
 class Schema {
 public:
   struct Argument {
     llvm::StringRef name, count, type, defaultType;
+    bool isRef = false, isWritten = false;
   };
 
   /// One tensor of an argument.
@@ -52,6 +57,15 @@ public:
   getInputs(mlir::DictionaryAttr attributes) const;
   llvm::Expected<llvm::SmallVector<Slot>>
   getOutputs(mlir::DictionaryAttr attributes) const;
+
+  /// For the inputs that are marked, which precede any list.
+  bool takesRef(size_t index) const {
+    return index < inputs.size() && inputs[index].isRef;
+  }
+  bool writes(size_t index) const {
+    return takesRef(index) && inputs[index].isWritten;
+  }
+  bool givesRef() const { return !outputs.empty() && outputs[0].isRef; }
 
   /// Whether the signature accounts for this attribute.
   bool mentions(llvm::StringRef attribute) const;

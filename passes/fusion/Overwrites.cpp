@@ -1,17 +1,36 @@
-// Finds the ops that reuse the memory of a tensor that control flow carries.
+// Finds the ops that reuse the memory of a tensor that control flow carries, or
+// that is read from a variable.
 
 #include "passes/fusion/Overwrites.h"
+
+#include "dialects/firn/StateOps.h"
 
 using namespace mlir;
 using namespace firn;
 
+/// An update of a variable's value will be made in place.
+static SmallVector<StringAttr, 1> getOverwrittenVariables(Operation *op) {
+  if (auto update = dyn_cast<UpdateOp>(op))
+    op = skipReshapes(update.getDestination()).getDefiningOp();
+  else if (!isVariableWrite(op))
+    return {};
+  return op ? getAccessedVariables(op) : SmallVector<StringAttr, 1>();
+}
+
 Overwrites::Overwrites(Operation *function) {
   // What control flow has handed over, and the updates of that.
   DenseSet<Value> carried;
+  // The values of each variable since its last write.
+  DenseMap<StringAttr, SmallVector<Value>> reads;
   if (auto callee = cast<func::FuncOp>(function); callee.isPrivate())
     carried.insert_range(callee.getArguments());
   for (auto [position, op] : llvm::enumerate(getOpsOutsideBodies(function))) {
     positions[op] = position;
+    if (auto read = dyn_cast<ReadOp>(op))
+      reads[read.getVariableAttr().getAttr()].push_back(read.getValue());
+    for (StringAttr variable : getOverwrittenVariables(op))
+      for (Value read : std::exchange(reads[variable], {}))
+        writers[read].push_back(position);
     if (auto loop = dyn_cast<scf::WhileOp>(op))
       carried.insert_range(loop.getAfterArguments());
     if (isControlFlow(op))

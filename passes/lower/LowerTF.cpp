@@ -3,6 +3,7 @@
 #include "passes/lower/LowerTF.h"
 
 #include "dialects/firn/Module.h"
+#include "dialects/firn/StateOps.h"
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/Passes.h"
@@ -10,6 +11,8 @@
 #include "passes/lower/Strings.h"
 #include "passes/lower/control/BlockLowering.h"
 #include "passes/lower/objects/Objects.h"
+#include "passes/lower/objects/SharedResource.h"
+#include "passes/lower/objects/Variable.h"
 
 namespace firn {
 #define GEN_PASS_DEF_LOWERTF
@@ -58,13 +61,11 @@ static void checkResults(Operation *op, ArrayRef<Tensor> results) {
 void firn::lowerNode(Operation *op, TypeObserver observe) {
   const Rule &rule =
       RuleTable::get().getRules().at(op->getName().stripDialect());
-  if (!checkDTypes(op->getOperandTypes(), HandlesFlag(rule.takesHandles)) ||
-      skipFormat(op))
+  if (!checkDTypes(op->getOperandTypes(), HandlesFlag(rule.takesHandles)))
     return;
   // Lists and the like move their elements, whatever those are.
-  if (rule.takesHandles ? !checkNoFormats(op->getOperands())
-                        : !checkDTypes(op->getResultTypes(), TensorsOnly) ||
-                              !checkStrings(op))
+  if (!rule.takesHandles && (!checkDTypes(op->getResultTypes(), TensorsOnly) ||
+                             !checkStrings(op, rule.takesStrings)))
     return;
   Node node(op);
   Tensors results = rule.lower(node);
@@ -82,6 +83,7 @@ void firn::lowerNode(Operation *op, TypeObserver observe) {
 }
 
 static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
+                                Variables &variables,
                                 ArrayRef<StringRef> gradientSources,
                                 TypeObserver observe) {
   Block &body = entry.front();
@@ -96,12 +98,12 @@ static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
           !isa<RankedTensorType>(argument.getType()))
         refuse("an input must be a tensor of known rank");
     }
+    variables.enter(entry);
     BlockLowering lowering(entry, symbols, observe);
     lowering.lower(&body.front(), body.getTerminator());
     for (Value result : body.getTerminator()->getOperands()) {
       builder.setLoc(result.getLoc());
       checkDTypes(result.getType(), TensorsOnly);
-      checkNoFormats(result);
     }
     if (builder.failed())
       return failure();
@@ -116,6 +118,18 @@ static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
   return success();
 }
 
+/// Those that only set state up go first, since they tell the others of it.
+static SetVector<func::FuncOp> getEntriesInOrder(ModuleOp module) {
+  SmallVector<func::FuncOp> all = getEntries(module);
+  SetVector<func::FuncOp> entries(llvm::from_range,
+                                  llvm::make_filter_range(all, isInitializer));
+  entries.insert_range(llvm::make_filter_range(all, [](func::FuncOp entry) {
+    return entry.getNumArguments() + entry.getNumResults() == 0;
+  }));
+  entries.insert_range(all);
+  return entries;
+}
+
 LogicalResult firn::lowerModule(ModuleOp module, TypeObserver observe) {
   SetVector<StringRef> gradientSources;
   module.walk([&](Operation *op) {
@@ -126,13 +140,16 @@ LogicalResult firn::lowerModule(ModuleOp module, TypeObserver observe) {
   SymbolTable symbols(module);
   auto library = llvm::filter_to_vector(
       module.getOps<func::FuncOp>(), [](auto any) { return any.isPrivate(); });
+  SharedResources resources;
+  Variables variables(module);
   bool succeeded = true;
-  for (func::FuncOp entry : getEntries(module))
+  for (func::FuncOp entry : getEntriesInOrder(module))
     succeeded &=
-        lowerEntry(entry, symbols, gradientSources.getArrayRef(), observe)
+        lowerEntry(entry, symbols, variables, gradientSources.getArrayRef(), observe)
             .succeeded();
   for (func::FuncOp function : library)
     symbols.erase(function);
+  variables.finish();
   return success(succeeded);
 }
 

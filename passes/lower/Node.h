@@ -17,7 +17,7 @@ using Tensors = llvm::SmallVector<Tensor, 1>;
 /// else is wrong is refused here, and a usable stand-in is returned.
 class Node {
 public:
-  /// The nodes that `op` reads have been lowered, but for a StringFormat.
+  /// The nodes that `op` reads have been lowered.
   explicit Node(mlir::Operation *op);
 
   llvm::ArrayRef<Tensor> inputs() const { return operands; }
@@ -26,10 +26,7 @@ public:
   Tensor input(unsigned number, int64_t rank) const;
   Tensor inputOfRankAtLeast(unsigned number, int64_t rank) const;
 
-  /// For an input that is the result of a StringFormat, that node; `input` is
-  /// then null.
-  std::optional<Node> getTextSource(unsigned number) const;
-
+  mlir::Operation *getOperation() const { return op; }
   unsigned getNumOutputs() const { return op->getNumResults(); }
   DType getOutputType(unsigned number = 0) const;
   /// Where the outputs go: to nodes that are yet to be lowered.

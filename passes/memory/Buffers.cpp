@@ -23,8 +23,10 @@ int64_t firn::getStaticBytes(Value tensor) {
   return bytes;
 }
 
-Buffers::Buffers(func::FuncOp function, const Conventions &conventions)
-    : conventions(conventions), liveness(function) {
+Buffers::Buffers(func::FuncOp function, const Conventions &conventions,
+                 const CalleeWrites &callees)
+    : conventions(conventions), liveness(function),
+      stateAliases(findStateAliases(function, liveness, callees)) {
   SmallVector<Buffer *> parameters;
   if (function.isPrivate())
     for (BlockArgument argument : function.getArguments())
@@ -156,7 +158,9 @@ void Buffers::visit(Block &block) {
 }
 
 void Buffers::visitWriter(Operation *op) {
-  if (isa<tensor::FromElementsOp>(op) ||
+  if (op->getNumResults() > 0 && isState(op->getResult(0)))
+    return;
+  if (isa<tensor::FromElementsOp, ReadOp>(op) ||
       (isa<tensor::EmptyOp>(op) && liveness.getLastUser(op->getResult(0))))
     bind(op->getResult(0), add(op->getResult(0), op));
   for (auto [use, result] : llvm::zip(getDestinations(op), op->getResults()))

@@ -8,7 +8,7 @@
 #ifndef FIRN_PASSES_MEMORY_BUFFERS_H
 #define FIRN_PASSES_MEMORY_BUFFERS_H
 
-#include "passes/memory/Liveness.h"
+#include "passes/memory/StateAliases.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -60,9 +60,14 @@ using Conventions = llvm::StringMap<Convention>;
 class Buffers {
 public:
   /// `conventions` holds those of the functions that `function` calls.
-  Buffers(mlir::func::FuncOp function, const Conventions &conventions);
+  Buffers(mlir::func::FuncOp function, const Conventions &conventions,
+          const CalleeWrites &callees);
 
-  /// Null for inputs, constants, and what a loop's condition reads.
+  /// Whether the tensor is the memory of a variable.
+  bool isState(mlir::Value tensor) const {
+    return stateAliases.contains(skipReshapes(tensor));
+  }
+  /// Null for inputs, constants, state, and what a loop's condition reads.
   Buffer *get(mlir::Value tensor) const {
     return bufferOf.lookup(skipReshapes(tensor));
   }
@@ -98,6 +103,7 @@ private:
 
   const Conventions &conventions;
   Liveness liveness;
+  llvm::DenseSet<mlir::Value> stateAliases;
   /// Counts the ops visited.
   unsigned time = 0;
   std::deque<Buffer> buffers;

@@ -8,6 +8,7 @@
 #include "passes/Passes.h"
 #include "passes/memory/Arena.h"
 #include "passes/memory/Buffers.h"
+#include "passes/memory/StatePlan.h"
 
 #include "mlir/Analysis/CallGraph.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -25,15 +26,18 @@ namespace {
 class Planner {
 public:
   Planner(func::FuncOp function, const Conventions &conventions,
+          const StatePlan &state, const CalleeWrites &callees,
           Operation *before)
-      : function(function), conventions(conventions),
-        builder(function.getLoc(), before), buffers(function, conventions) {}
+      : function(function), conventions(conventions), state(state),
+        builder(function.getLoc(), before),
+        buffers(function, conventions, callees) {}
   Convention run();
 
 private:
   Value place(Buffer *buffer);
   void release(Buffers::Point point);
   Value prepare(OpOperand &use);
+  void copy(Value tensor, Value source, Value target);
   Value lookUp(Value value);
   SmallVector<Value> lookUp(ValueRange values);
   SmallVector<Value> emitDynamicSizes(Value tensor);
@@ -50,12 +54,15 @@ private:
   void planIf(scf::IfOp op);
   void planWhile(scf::WhileOp op);
   void planCall(func::CallOp op);
+  void planAssign(AssignOp op);
+  void planAccess(Operation *op);
   SmallVector<Value> planTerminator(Operation *op);
   void planEntry();
   void planFunction();
 
   func::FuncOp function;
   const Conventions &conventions;
+  const StatePlan &state;
   ImplicitLocOpBuilder builder;
   Buffers buffers;
   IndexAnalysis indices;
@@ -131,14 +138,39 @@ Value Planner::prepare(OpOperand &use) {
   if (!buffer)
     return lookUp(tensor);
   Value target = place(buffer);
-  if (skipReshapes(tensor).getDefiningOp<tensor::EmptyOp>() ||
-      lookUp(tensor) == target)
-    return target;
+  if (!skipReshapes(tensor).getDefiningOp<tensor::EmptyOp>() &&
+      lookUp(tensor) != target)
+    copy(tensor, lookUp(tensor), target);
+  return target;
+}
+
+void Planner::copy(Value tensor, Value source, Value target) {
   Value bytes = arith::ConstantIndexOp::create(builder, getStaticBytes(tensor));
   for (Value size : emitDynamicSizes(tensor))
     bytes = arith::MulIOp::create(builder, bytes, size);
-  plan::CopyOp::create(builder, lookUp(tensor), target, bytes);
-  return target;
+  plan::CopyOp::create(builder, source, target, bytes);
+}
+
+//===----------------------------------------------------------------------===//
+// Variables
+//===----------------------------------------------------------------------===//
+
+void Planner::planAssign(AssignOp op) {
+  Value value = op.getValue(), origin = skipReshapes(value);
+  auto read = origin.getDefiningOp<ReadOp>();
+  bool isInPlace = buffers.isState(value) &&
+                   (!read || read.getVariable() == op.getVariable());
+  state.planAssign(builder, op,
+                   {lookUp(value), emitDynamicSizes(value), isInPlace}, arena);
+}
+
+void Planner::planAccess(Operation *op) {
+  SmallVector<Value> results =
+      state.plan(builder, op, lookUp(op->getOperands()));
+  mapping.map(op->getResults(), results);
+  if (auto read = dyn_cast<ReadOp>(op))
+    if (Buffer *snapshot = buffers.get(read.getValue()))
+      copy(read.getValue(), results[0], place(snapshot));
 }
 
 //===----------------------------------------------------------------------===//
@@ -287,7 +319,13 @@ void Planner::plan(Operation &op) {
         plan::LaunchOp::create(builder, launch.getKernel(), target,
                                lookUp(launch.getArguments()),
                                launch.getChecked());
+        if (buffers.isState(launch))
+          define(launch, target);
       })
+      .Case([&](AssignOp assign) { planAssign(assign); })
+      .Case([](CommitOp) {})
+      .Case<ReadOp, IncrementOp, IsInitializedOp, ClearOp, OpenOp>(
+          [&](Operation *access) { planAccess(access); })
       .Case([&](CallOp call) {
         SmallVector<Value> arguments;
         for (OpOperand &use : call->getOpOperands())
@@ -332,6 +370,8 @@ void Planner::planEntry() {
       getNames(function.getArgAttrsAttr(), function.getNumArguments(), context),
       getNames(function.getResAttrsAttr(), function.getNumResults(), context),
       0);
+  if (isInitializer(function))
+    entry->setAttr(initializerAttr, builder.getUnitAttr());
   builder.createBlock(&entry.getRegion());
   for (BlockArgument input : function.getArguments()) {
     define(input, plan::InputOp::create(builder, input.getArgNumber()));
@@ -393,11 +433,13 @@ struct PlanMemory : firn::impl::PlanMemoryBase<PlanMemory> {
     }
 
     Conventions conventions;
+    StatePlan state(getOperation());
+    CalleeWrites callees(getOperation());
     Operation *first = calleesFirst.empty() ? nullptr : &getOperation().front();
     for (func::FuncOp function : calleesFirst) {
       // Entries keep their order, and a function precedes its callers.
       Operation *before = function.isPublic() ? function : first;
-      Convention convention = Planner(function, conventions, before).run();
+      Convention convention = Planner(function, conventions, state, callees, before).run();
       conventions[function.getSymName()] = std::move(convention);
     }
     for (func::FuncOp function : calleesFirst)

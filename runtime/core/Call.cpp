@@ -77,7 +77,10 @@ firn_status callEntry(firn_instance *instance, const firn_entry_info &entry,
             prepareOutput(instance, outputs[i], entry.outputs[i]))
       return status;
 
+  if (instance->oldStrings)
+    releaseOldStrings(instance);
   instance->buffers.startCall();
+  instance->strings = {};
   FlushDenormals mode;
   function(instance, inputs, outputs);
   instance->buffers.endCall();

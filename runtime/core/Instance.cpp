@@ -3,6 +3,7 @@
 #include "runtime/core/Instance.h"
 
 #include "runtime/core/Heap.h"
+#include "runtime/core/OwnedObjects.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -61,6 +62,8 @@ firn_status createInstance(int64_t arenaBytes, const firn_options *given,
 void destroyInstance(firn_instance *instance) {
   if (!instance)
     return;
+  destroyObjects(instance);
+  destroyVariables(instance);
   instance->ownThreads.stop();
   instance->buffers.clear();
   firn_allocator allocator = instance->allocator;

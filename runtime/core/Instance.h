@@ -4,9 +4,15 @@
 #define FIRN_RUNTIME_CORE_INSTANCE_H
 
 #include "runtime/core/Abi.h"
+#include "runtime/core/ByteArena.h"
 #include "runtime/core/CounterTable.h"
 #include "runtime/core/ThreadPool.h"
+#include "runtime/core/Variables.h"
 #include "runtime/core/Workspace.h"
+
+namespace firn::rt {
+struct OwnedObject;
+} // namespace firn::rt
 
 struct firn_instance {
   void *arena;
@@ -24,8 +30,17 @@ struct firn_instance {
   const firn_thread_pool *sharedThreads;
   firn::rt::ThreadPool ownThreads;
   firn::rt::Workspace buffers;
+  firn::rt::ByteArena strings;
   /// How far each random op has read its stream.
   firn::rt::CounterTable streams;
+  /// See Variables.h. Null in a model that has none.
+  char *state;
+  const firn::rt::VariableTable *variableTable;
+  firn::rt::Variable *variables;
+  firn::rt::StateBlock *oldStrings;
+  /// See OwnedObjects.h.
+  firn::rt::OwnedObject *objects;
+  int64_t objectCount;
   /// Meaningful only while `status` is a failure.
   char message[1024];
 };

@@ -8,14 +8,41 @@ using namespace firn::rt;
 
 const firn_model_info *firn_rt_describe() { return &firn_rt_model.info; }
 
+/// Why the initialiser failed in this thread's last attempt to create an
+/// instance, which has left no instance to ask.
+static thread_local char creationError[sizeof firn_instance::message];
+
+static firn_status initialize(firn_instance *instance) {
+  if (!createVariables(instance, firn_rt_model.state))
+    return FIRN_OUT_OF_MEMORY;
+  if (!firn_rt_model.initializer)
+    return FIRN_OK;
+  firn_status status =
+      callEntry(instance, {}, firn_rt_model.initializer, nullptr, nullptr);
+  strcpy(creationError, lastError(instance));
+  return status;
+}
+
 firn_status firn_rt_create(const firn_options *options,
                            firn_instance **instance) {
-  return createInstance(firn_rt_model.arenaBytes, options, instance);
+  if (firn_rt_model.initializer)
+    creationError[0] = 0;
+  if (firn_status status =
+          createInstance(firn_rt_model.arenaBytes, options, instance))
+    return status;
+  firn_status status = initialize(*instance);
+  if (status != FIRN_OK) {
+    destroyInstance(*instance);
+    *instance = nullptr;
+  }
+  return status;
 }
 
 void firn_rt_destroy(firn_instance *instance) { destroyInstance(instance); }
 
 const char *firn_rt_error(const firn_instance *instance) {
+  if (!instance && firn_rt_model.initializer && creationError[0])
+    return creationError;
   return lastError(instance);
 }
 

@@ -4,7 +4,7 @@
 #ifndef FIRN_RUNTIME_CORE_MODEL_H
 #define FIRN_RUNTIME_CORE_MODEL_H
 
-#include "runtime/core/Abi.h"
+#include "runtime/core/Variables.h"
 
 extern "C" {
 
@@ -13,6 +13,9 @@ struct firn_rt_model_table {
   /// One for each of `info.entries`.
   const firn_rt_entry *functions;
   int64_t arenaBytes;
+  firn::rt::VariableTable state;
+  /// Runs as an instance is created. May be null.
+  firn_rt_entry initializer;
 };
 
 extern const firn_rt_model_table firn_rt_model;

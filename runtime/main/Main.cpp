@@ -167,8 +167,11 @@ int main(int argc, char **argv) {
 
   firn_options options = {.threads = line.threads, .seed = line.seed};
   firn_instance *instance;
-  if (model.create(&options, &instance) != FIRN_OK)
-    exitWith(Failure, "out of memory for the model's working buffers");
+  if (firn_status status = model.create(&options, &instance))
+    exitWith(Failure, "%s",
+             status == FIRN_OUT_OF_MEMORY
+                 ? "out of memory for the model's working buffers"
+                 : model.error(nullptr));
   makePasses(model, instance, line);
 
   for (int i = 0; i < line.callCount; ++i)

@@ -3,7 +3,6 @@
 #include "passes/lower/control/BlockLowering.h"
 
 #include "dialects/tf/TFDialect.h"
-#include "passes/lower/Strings.h"
 #include "passes/lower/objects/Objects.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -36,8 +35,7 @@ BlockLowering::BlockLowering(func::FuncOp entry, SymbolTable &symbols,
 }
 
 static Tensors getTensors(ValueRange values) {
-  if (builder().failed() || !checkDTypes(values.getTypes(), WithHandles) ||
-      !checkNoFormats(values))
+  if (builder().failed() || !checkDTypes(values.getTypes(), WithHandles))
     return {};
   return llvm::map_to_vector<1>(values, [](Value x) { return Tensor(x); });
 }

@@ -77,7 +77,8 @@ LoopBuilder::LoopBuilder(ArrayRef<Tensor> inits, Loop loop,
   // layout.
   for (auto [value, layout] : llvm::zip(values, history.layouts))
     if (Objects::get().findAny(layout) &&
-        !Objects::get().find<Resource>(layout))
+        !Objects::get().find<Resource>(layout) &&
+        !Objects::get().find<SharedResource *>(layout))
       value = widen(value, layout);
 }
 

@@ -6,6 +6,7 @@
 #include "passes/lower/Strings.h"
 #include "passes/lower/control/Regions.h"
 #include "passes/lower/control/Signature.h"
+#include "passes/lower/objects/SharedResource.h"
 #include "passes/lower/rules/SameShape.h"
 
 using namespace mlir;
@@ -38,7 +39,8 @@ bool firn::isHandleType(DType type) {
 
 Tensor firn::makeHandle(Object object) {
   MLIRContext *context = TensorBuilder::get().getContext();
-  DType type = std::holds_alternative<Resource>(object)
+  DType type = std::holds_alternative<Resource>(object) ||
+                       std::holds_alternative<SharedResource *>(object)
                    ? DType(tf::ResourceType::get(context))
                    : tf::VariantType::get(context);
   return current->add(std::move(object), type);
@@ -89,7 +91,7 @@ Tensors firn::getParts(const Tensor &x) {
 Tensor firn::withParts(const Tensor &x, ArrayRef<Tensor> &parts) {
   if (!current->findAny(x))
     return parts.consume_front();
-  if (find<Resource>(x) || find<Absent>(x))
+  if (find<Resource>(x) || findSharedResource(x) || find<Absent>(x))
     return x;
   Object object = *current->findAny(x);
   forEachPart(object, [&](Tensor &part) { part = withParts(part, parts); });
@@ -140,6 +142,9 @@ bool firn::widenEach(MutableArrayRef<Tensor> values, ArrayRef<Tensor> others) {
 
 Tensor firn::widen(const Tensor &x, const Tensor &other) {
   if (x.getValue() == other.getValue() || find<Absent>(other))
+    return x;
+  if (SharedResource *resource = findSharedResource(x);
+      resource && resource == findSharedResource(other))
     return x;
   if (find<Absent>(x)) {
     Tensors parts = llvm::map_to_vector<1>(getParts(other), makeStandIn);

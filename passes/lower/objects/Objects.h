@@ -24,10 +24,13 @@ struct Resource {
   std::map<llvm::StringRef, Tensor> gradients = {};
 };
 
+struct SharedResource;
+
 /// A value that nothing reads, which therefore fits any other.
 struct Absent {};
 
-using Object = std::variant<List, NestedList, Optional, Resource, Absent>;
+using Object = std::variant<List, NestedList, Optional, Resource,
+                            SharedResource *, Absent>;
 
 /// While one lives, handles refer to its objects. An object never changes: an
 /// op on a list makes another, and an op on a resource replaces its state.

@@ -2,12 +2,12 @@
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/rules/CheckedIndices.h"
+#include "passes/lower/rules/Gather.h"
 #include "passes/lower/rules/Selection.h"
 
 namespace firn {
 
-/// The first `batch` dimensions of `params` and `indices` run together.
-static Tensor gatherAlong(const Tensor &params, const Tensor &indices,
+Tensor gatherAlong(const Tensor &params, const Tensor &indices,
                           int64_t axis, int64_t batch) {
   Indices shape = params.getShape();
   Shape picks =
@@ -109,13 +109,15 @@ static Tensor unravelIndex(Node &node) {
 }
 
 void addIndexingRules(RuleTable &rules) {
-  rules.add("Gather", "Tparams, Tindices -> Tparams", gather);
+  rules.add("Gather", "Tparams, Tindices -> Tparams", gather).withStrings();
   rules.add("GatherV2", "Tparams, Tindices, Taxis -> Tparams", gatherV2)
+      .withStrings()
       .limit("The axis must be known at compile time. Indices are checked even "
              "if the result is empty.");
   rules.add("GatherNd", "Tparams, Tindices -> Tparams", gatherNd)
+      .withStrings()
       .limit("The last size of the indices must be known at compile time.");
-  rules.add("OneHot", "TI=int64, int32, T, T -> T", oneHot);
+  rules.add("OneHot", "TI=int64, int32, T, T -> T", oneHot).withStrings();
   rules.add("Where", "T=bool -> int64", where);
   rules.add("UnravelIndex", "Tidx=int32, Tidx -> Tidx", unravelIndex);
 }

@@ -1,0 +1,195 @@
+// Turns ref variables into resource variables. A ref, and any alias of it such
+// as `v/read`, shows the variable as it is when the consumer runs. So each
+// consumer gets a read of its own, and each writer the variable's handle.
+
+#include "dialects/tf/ControlFlowOps.h"
+#include "dialects/tf/Resources.h"
+#include "dialects/tf/TFDialect.h"
+#include "passes/Passes.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace firn {
+#define GEN_PASS_DEF_RESOLVEREFS
+#include "passes/Passes.h.inc"
+} // namespace firn
+
+using namespace mlir;
+using namespace firn;
+
+static StringRef getKind(Operation *op) { return op->getName().stripDialect(); }
+
+static const tf::Schema *getSchema(Operation *op) {
+  auto *dialect = dyn_cast<tf::TFDialect>(op->getDialect());
+  return dialect ? dialect->getSchema(getKind(op)) : nullptr;
+}
+
+static bool isRefVariable(Operation *op) {
+  return llvm::is_contained({"TemporaryVariable", "Variable", "VariableV2"},
+                            getKind(op));
+}
+
+static bool needsVariable(OpOperand &use) {
+  const tf::Schema *schema = getSchema(use.getOwner());
+  return schema && schema->takesRef(use.getOperandNumber());
+}
+
+static Value createOp(OpBuilder &builder, Location location, StringRef kind,
+                      ValueRange operands, Type dtype,
+                      ArrayRef<NamedAttribute> attributes) {
+  return builder
+      .create(location, builder.getStringAttr("tf." + kind), operands,
+              UnrankedTensorType::get(dtype), attributes)
+      ->getResult(0);
+}
+
+static Value createHandle(OpBuilder &builder, Operation *variable) {
+  NamedAttrList attributes(variable->getAttrDictionary());
+  auto shape = variable->getAttrOfType<DenseI64ArrayAttr>("shape");
+  bool isTemporary = getKind(variable) == "TemporaryVariable";
+  // Their shapes are often placeholders for the one that is assigned.
+  if (isTemporary ||
+      (getKind(variable) == "Variable" && shape && shape.empty()))
+    attributes.set("shape", builder.getUnitAttr());
+  if (isTemporary) {
+    attributes.erase("var_name");
+    attributes.set("container", builder.getStringAttr("temporary"));
+  }
+  return createOp(builder, variable->getLoc(), "VarHandleOp", {},
+                  builder.getType<tf::ResourceType>(), attributes);
+}
+
+namespace {
+class RefResolver {
+public:
+  explicit RefResolver(func::FuncOp function) : function(function) {}
+  void run();
+
+private:
+  Operation *getVariable(Value value) const { return refs.lookup(value); }
+  void find(Block &block);
+  void findResultsOfChoice(Operation *op);
+  void findCarried(tf::WhileOp op);
+  bool isHandedOn(OpOperand &use) const;
+  Value replace(OpOperand &use, Value handle);
+
+  func::FuncOp function;
+  /// The values that are refs, in program order, with their variables' nodes.
+  llvm::MapVector<Value, Operation *> refs;
+  /// The results of loops that start as refs, and then take other values.
+  DenseSet<Value> changing;
+};
+} // namespace
+
+void RefResolver::findResultsOfChoice(Operation *op) {
+  for (Region &region : op->getRegions())
+    find(region.front());
+  for (OpResult result : op->getResults()) {
+    SmallPtrSet<Operation *, 2> variables;
+    for (Region &region : op->getRegions()) {
+      Value value = region.front().back().getOperand(result.getResultNumber());
+      if (Operation *source = value.getDefiningOp();
+          !source || getKind(source) != "FakeParam")
+        variables.insert(getVariable(value));
+    }
+    if (variables.size() == 1 && *variables.begin())
+      refs[result] = *variables.begin();
+  }
+}
+
+/// Guesses that a carried ref stays one, and notes where that is wrong.
+void RefResolver::findCarried(tf::WhileOp op) {
+  Block &condition = op.getCondition().front();
+  Block &body = op.getBodyRegion().front();
+  for (auto [first, tested, current, last] :
+       llvm::zip(op.getInits(), condition.getArguments(), body.getArguments(),
+                 op.getResults()))
+    if (Operation *variable = getVariable(first);
+        variable && !changing.contains(last))
+      for (Value value : std::initializer_list<Value>{tested, current, last})
+        refs[value] = variable;
+  find(condition);
+  find(body);
+  for (auto [next, last] : llvm::zip(body.back().getOperands(), op.getResults()))
+    if (getVariable(last) && getVariable(last) != getVariable(next))
+      changing.insert(last);
+}
+
+void RefResolver::find(Block &block) {
+  for (Operation &op : block) {
+    const tf::Schema *schema = getSchema(&op);
+    if (isRefVariable(&op))
+      refs[op.getResult(0)] = &op;
+    else if (isa<tf::IfOp, tf::CaseOp>(op))
+      findResultsOfChoice(&op);
+    else if (auto loop = dyn_cast<tf::WhileOp>(op))
+      findCarried(loop);
+    else if (schema && (schema->givesRef() || tf::isAlias(getKind(&op))))
+      if (Operation *variable = getVariable(op.getOperand(0)))
+        refs[op.getResult(0)] = variable;
+  }
+}
+
+/// Whether control flow passes the operand on as a ref.
+bool RefResolver::isHandedOn(OpOperand &use) const {
+  Operation *op = use.getOwner();
+  if (isa<tf::YieldOp>(op)) {
+    auto loop = dyn_cast<tf::WhileOp>(op->getParentOp());
+    if (loop && op->getParentRegion() == &loop.getCondition())
+      return false;
+    op = op->getParentOp();
+  } else if (!isa<tf::WhileOp>(op)) {
+    return false;
+  }
+  return getVariable(op->getResult(use.getOperandNumber()));
+}
+
+Value RefResolver::replace(OpOperand &use, Value handle) {
+  if (needsVariable(use))
+    return handle;
+  Operation *user = use.getOwner();
+  OpBuilder builder(user);
+  Location location = user->hasTrait<OpTrait::IsTerminator>()
+                          ? use.get().getLoc()
+                          : user->getLoc();
+  Type type = getElementTypeOrSelf(use.get());
+  NamedAttribute dtype("dtype", TypeAttr::get(type));
+  if (isHandedOn(use))
+    return createOp(builder, location, "FakeParam", {}, type, dtype);
+  return createOp(builder, location, "ReadVariableOp", handle, type, dtype);
+}
+
+void RefResolver::run() {
+  size_t known = 0;
+  do {
+    known = changing.size();
+    refs.clear();
+    find(function.front());
+  } while (changing.size() != known);
+
+  SmallVector<Operation *> sources;
+  DenseMap<Operation *, Value> handles;
+  OpBuilder builder = OpBuilder::atBlockBegin(&function.front());
+  for (auto [ref, variable] : refs) {
+    Operation *source = ref.getDefiningOp();
+    if (source == variable)
+      handles[variable] = createHandle(builder, variable);
+    if (source == variable || (source && tf::isAlias(getKind(source))))
+      sources.push_back(source);
+  }
+  for (auto [ref, variable] : refs)
+    for (OpOperand &use : llvm::make_early_inc_range(ref.getUses()))
+      if (!tf::isAlias(getKind(use.getOwner())))
+        use.set(replace(use, handles[variable]));
+  for (Operation *source : llvm::reverse(sources))
+    source->erase();
+  function.setType(builder.getFunctionType(
+      function.getArgumentTypes(), function.front().back().getOperandTypes()));
+}
+
+namespace {
+struct ResolveRefs : firn::impl::ResolveRefsBase<ResolveRefs> {
+  void runOnOperation() override { RefResolver(getOperation()).run(); }
+};
+} // namespace
