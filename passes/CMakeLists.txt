@@ -3,7 +3,7 @@ firn_tablegen(FirnPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name Fir
 file(GLOB lower CONFIGURE_DEPENDS lower/*.cpp lower/*/*.cpp)
 firn_library(FirnLower
   ${lower}
-  LINK FirnBuilder
+  LINK ICU::uc ${re2_archive} FirnBuilder FirnRuntime
   DEPENDS FirnPassesIncGen)
 
 firn_library(FirnPasses

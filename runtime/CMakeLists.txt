@@ -19,6 +19,9 @@ set(model_sources
   ${reader_sources}
   checkpoint/Commit.cpp
   checkpoint/NewFile.cpp
+  checkpoint/Restore.cpp
+  checkpoint/Save.cpp
+  checkpoint/SavedTables.cpp
   checkpoint/WriteV2.cpp
   core/Abi.cpp
   core/BufferPool.cpp
@@ -30,9 +33,17 @@ set(model_sources
   core/ThreadPool.cpp
   core/Variables.cpp
   core/Workspace.cpp
+  example/Decode.cpp
+  example/Scan.cpp
+  images/Bmp.cpp
+  images/Gif.cpp
+  images/Image.cpp
+  images/Jpeg.cpp
+  images/Png.cpp
   linalg/Decompositions.cpp
   linalg/Householder.cpp
   order/Positions.cpp
+  order/Rows.cpp
   order/Suppression.cpp
   order/TopK.cpp
   order/Unique.cpp
@@ -40,15 +51,31 @@ set(model_sources
   print/Summary.cpp
   random/Random.cpp
   spectra/Fourier.cpp
-  training/Accumulators.cpp
+  tables/CrossHashes.cpp
+  tables/Export.cpp
+  tables/Reads.cpp
+  tables/Table.cpp
+  tables/Vocabulary.cpp
+  tables/Writes.cpp
   text/Arena.cpp
+  text/Base64.cpp
   text/Boundary.cpp
+  text/Cases.cpp
+  text/Compaction.cpp
   text/Conversions.cpp
+  text/Csv.cpp
+  text/Encodings.cpp
   text/Hashes.cpp
   text/Joins.cpp
   text/Numbers.cpp
+  text/RawBytes.cpp
+  text/Regexes.cpp
   text/Strings.cpp
-  text/Text.cpp)
+  text/Substrings.cpp
+  text/Text.cpp
+  text/Wav.cpp
+  text/WholeFiles.cpp
+  training/Accumulators.cpp)
 
 set(main_sources
   main/CommandLine.cpp
@@ -107,16 +134,12 @@ endfunction()
 
 firn_runtime_image(${LLVM_HOST_TRIPLE})
 
-# The same code as an ordinary library, which sanitizers can see into.
+# The same code as an ordinary library, which sanitizers can see into, and with
+# which the compiler fills tables.
 add_library(FirnRuntime STATIC EXCLUDE_FROM_ALL ${model_sources} ${main_sources})
 target_include_directories(FirnRuntime PUBLIC ${includes})
 target_compile_options(FirnRuntime PRIVATE ${language_flags})
 target_link_libraries(FirnRuntime PUBLIC FirnRegexBridge ${c_archives})
-
-# What the compiler must compute exactly as a model does.
-add_library(FirnRuntimeText STATIC text/Numbers.cpp)
-target_include_directories(FirnRuntimeText PUBLIC ${includes})
-target_link_libraries(FirnRuntimeText PUBLIC ${farmhash_archive})
 
 # The file formats that the compiler and its tools share with models.
 add_library(FirnFileFormats STATIC ${reader_sources} main/Npy.cpp)

@@ -4,7 +4,7 @@ target_compile_features(FirnEmbedded PRIVATE c_std_23)
 target_include_directories(FirnEmbedded PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(FirnEmbedded PRIVATE --embed-dir=${image})
 set_source_files_properties(Embedded.c PROPERTIES
-  OBJECT_DEPENDS "${image}/runtime.bc;${image}/main.o")
+  OBJECT_DEPENDS "${image}/runtime.bc;${image}/libraries.a;${image}/main.o")
 add_dependencies(FirnEmbedded FirnRuntime-${LLVM_HOST_TRIPLE})
 
 firn_library(FirnEmit
@@ -13,5 +13,6 @@ firn_library(FirnEmit
   Identifier.cpp
   Link.cpp
   RuntimeImage.cpp
+  SaverPlan.cpp
   Signature.cpp
   LINK FirnEmbedded lldELF lldCommon)

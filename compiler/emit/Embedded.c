@@ -13,6 +13,11 @@ alignas(8) static const unsigned char Bitcode[] = {
 };
 const struct FirnEmbeddedFile FirnHostBitcode = {Bitcode, sizeof Bitcode};
 
+alignas(8) static const unsigned char Libraries[] = {
+#embed "libraries.a"
+};
+const struct FirnEmbeddedFile FirnHostLibraries = {Libraries, sizeof Libraries};
+
 static const unsigned char Main[] = {
 #embed "main.o"
 };

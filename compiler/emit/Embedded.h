@@ -15,7 +15,7 @@ struct FirnEmbeddedFile {
 };
 
 extern const struct FirnEmbeddedFile FirnRuntimeHeader, FirnHostBitcode,
-    FirnHostMain;
+    FirnHostLibraries, FirnHostMain;
 
 #ifdef __cplusplus
 }

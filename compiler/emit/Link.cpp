@@ -7,8 +7,13 @@
 
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/ObjCopy/ConfigManager.h"
+#include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/Path.h"
 
 #include <mutex>
 
@@ -56,15 +61,14 @@ static Expected<std::string> find(const SystemFile &file,
       " is missing; install libc6-dev or glibc-devel, or use --emit shared");
 }
 
-/// LLD reads only files. They go beside the output, where there is known to be
-/// room for a model.
-static Expected<std::string> spill(StringRef bytes, StringRef outputPath,
+/// LLD reads only files. This writes one whose name starts with `prefix`.
+static Expected<std::string> spill(StringRef bytes, StringRef prefix,
                                    FileRemover &remover) {
   int descriptor;
   SmallString<128> path;
   if (std::error_code code =
-          sys::fs::createUniqueFile(outputPath + "-%%%%%%.o", descriptor, path))
-    return createFileError(outputPath, code);
+          sys::fs::createUniqueFile(prefix + "-%%%%%%.o", descriptor, path))
+    return createFileError(prefix, code);
   remover.setFile(path);
   raw_fd_ostream os(descriptor, /*shouldClose=*/true);
   os << bytes;
@@ -86,6 +90,81 @@ static Error runLLD(ArrayRef<std::string> arguments) {
       arguments, [](const std::string &argument) { return argument.c_str(); });
   if (lld::lldMain(argv, os, os, {{lld::Gnu, &lld::elf::link}}).retCode)
     return createStringError("linking failed: " + StringRef(messages).rtrim());
+  return Error::success();
+}
+
+namespace {
+/// The symbols through which an object meets others.
+struct Symbols {
+  static Expected<Symbols> read(MemoryBufferRef object);
+
+  std::vector<StringRef> defined;
+  StringSet<> undefined;
+};
+} // namespace
+
+Expected<Symbols> Symbols::read(MemoryBufferRef object) {
+  auto file = object::ObjectFile::createELFObjectFile(object);
+  if (!file)
+    return file.takeError();
+  Symbols symbols;
+  for (const object::SymbolRef &symbol : (*file)->symbols()) {
+    uint32_t flags = cantFail(symbol.getFlags());
+    if (flags & object::SymbolRef::SF_Undefined)
+      symbols.undefined.insert(cantFail(symbol.getName()));
+    else if (flags & object::SymbolRef::SF_Global)
+      symbols.defined.push_back(cantFail(symbol.getName()));
+  }
+  return symbols;
+}
+
+/// Writes the object at `path` with every other definition made local.
+static Error keepGlobal(StringRef path, ArrayRef<StringRef> names,
+                        raw_ostream &out) {
+  auto binary = object::createBinary(path);
+  if (!binary)
+    return binary.takeError();
+  objcopy::ConfigManager config;
+  for (StringRef name : names)
+    cantFail(config.Common.SymbolsToKeepGlobal.addMatcher(
+        objcopy::NameOrPattern::create(name, objcopy::MatchStyle::Literal,
+                                       [](Error error) { return error; })));
+  return objcopy::executeObjcopyOnBinary(config, *binary->getBinary(), out);
+}
+
+Error addLibraries(SmallVectorImpl<char> &object, const Triple &triple) {
+  Expected<RuntimeImage> image = findRuntimeImage(triple);
+  if (!image)
+    return image.takeError();
+  StringRef bytes(object.data(), object.size());
+  Expected<Symbols> symbols = Symbols::read({bytes, "model.o"});
+  if (!symbols)
+    return symbols.takeError();
+  auto archive =
+      cantFail(object::Archive::create({image->libraries, "libraries.a"}));
+  bool isNeeded = false;
+  for (const object::Archive::Symbol &symbol : archive->symbols())
+    isNeeded |= symbols->undefined.contains(symbol.getName());
+  if (!isNeeded)
+    return Error::success();
+
+  SmallString<128> prefix;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, prefix);
+  sys::path::append(prefix, "firn");
+  StringRef contents[] = {bytes, image->libraries, /*merged=*/""};
+  std::string paths[3];
+  FileRemover removers[3];
+  for (auto [content, path, remover] : zip(contents, paths, removers))
+    if (Error error = spill(content, prefix, remover).moveInto(path))
+      return error;
+  if (Error error = runLLD({"ld.lld", "--relocatable", "--strip-debug",
+                            paths[0], paths[1], "--output=" + paths[2]}))
+    return error;
+  SmallString<0> merged;
+  raw_svector_ostream out(merged);
+  if (Error error = keepGlobal(paths[2], symbols->defined, out))
+    return error;
+  object = std::move(merged);
   return Error::success();
 }
 
@@ -111,16 +190,17 @@ Error link(LinkKind kind, MemoryBufferRef object, const Triple &triple,
       "--eh-frame-hdr", "--hash-style=gnu",
       "--gc-sections",  "--as-needed",
       "--no-undefined", "-znow"};
+  const char *loader = triple.isAArch64() ? "/lib/ld-linux-aarch64.so.1"
+                                          : "/lib64/ld-linux-x86-64.so.2";
   SmallVector<StringRef, 2> objects = {object.getBuffer()};
   if (kind == LinkKind::Executable) {
     objects.push_back(image->mainObject);
-    append_values(arguments, "--pie", "--dynamic-linker",
-                  triple.isAArch64() ? "/lib/ld-linux-aarch64.so.1"
-                                     : "/lib64/ld-linux-x86-64.so.2");
+    append_values(arguments, "--pie", "--dynamic-linker", loader);
   } else {
     append_values(arguments, "--shared", "-Bsymbolic");
   }
 
+  // Beside the output there is known to be room for a model.
   FileRemover removers[2];
   for (auto [bytes, remover] : zip(objects, removers))
     if (Error error =
@@ -130,6 +210,8 @@ Error link(LinkKind kind, MemoryBufferRef object, const Triple &triple,
     if (kind == LinkKind::Executable || !file.forDevelopment)
       if (Error error = find(file, triple).moveInto(arguments.emplace_back()))
         return error;
+  // It defines what thread-local variables need.
+  arguments.emplace_back(loader);
   return runLLD(arguments);
 }
 

@@ -11,6 +11,12 @@ namespace firn {
 
 enum class LinkKind { Static, Shared, Executable };
 
+/// Adds the third-party code that `object` calls, if there is any, and makes
+/// its symbols local. So every kind of output needs the C library alone, and
+/// never meets another copy of that code.
+llvm::Error addLibraries(llvm::SmallVectorImpl<char> &object,
+                         const llvm::Triple &triple);
+
 /// `object` is position-independent, and for an executable comes from a module
 /// given to `addExports` with `forExecutable`. The bytes written do not depend
 /// on `outputPath`. LLD resets every `llvm::cl` option of the process.

@@ -19,7 +19,8 @@ Expected<RuntimeImage> findRuntimeImage(const Triple &triple) {
   Triple host(LLVM_HOST_TRIPLE), wanted(triple.normalize());
   if (wanted.getArch() == host.getArch() && wanted.getOS() == host.getOS() &&
       wanted.getEnvironment() == host.getEnvironment())
-    return RuntimeImage{contents(FirnHostBitcode), contents(FirnHostMain)};
+    return RuntimeImage{contents(FirnHostBitcode), contents(FirnHostLibraries),
+                        contents(FirnHostMain)};
   return createStringError("this build of firn has no runtime for target '" +
                            triple.str() + "'; it has one for " + host.str());
 }

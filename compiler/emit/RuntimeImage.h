@@ -11,6 +11,8 @@ namespace firn {
 struct RuntimeImage {
   /// Everything that a model may call.
   llvm::StringRef bitcode;
+  /// An archive of the third-party code that the bitcode may call.
+  llvm::StringRef libraries;
   /// The object that makes a model an executable.
   llvm::StringRef mainObject;
 };

@@ -2,8 +2,6 @@
 
 #include "passes/lower/Node.h"
 
-#include "passes/lower/Strings.h"
-
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -11,13 +9,7 @@ using namespace firn;
 
 Node::Node(Operation *op) : op(op) {
   for (Value operand : op->getOperands())
-    operands.push_back(isFormat(operand) ? Tensor() : Tensor(operand));
-}
-
-std::optional<Node> Node::getTextSource(unsigned number) const {
-  if (operands[number].getValue())
-    return std::nullopt;
-  return Node(op->getOperand(number).getDefiningOp());
+    operands.emplace_back(operand);
 }
 
 Tensor Node::input(unsigned number) const {
@@ -115,6 +107,9 @@ template StringRef Node::attr(StringRef);
 template DType Node::attr(StringRef);
 template Integers Node::attr(StringRef);
 template Numbers Node::attr(StringRef);
+template SmallVector<StringRef> Node::attr(StringRef);
+template SmallVector<DType> Node::attr(StringRef);
+template SmallVector<Attribute> Node::attr(StringRef);
 template ElementsAttr Node::attr(StringRef);
 template Attribute Node::attr(StringRef);
 

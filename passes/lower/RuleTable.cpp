@@ -27,6 +27,7 @@ Rule &RuleTable::insert(StringRef op, StringRef signature,
   auto [entry, isNew] =
       rules.try_emplace(op, Rule{signature, std::move(lower), family, {}});
   assert(isNew && "an op has two rules");
+  entry->second.takesStrings = signature.contains("string");
   return entry->second;
 }
 

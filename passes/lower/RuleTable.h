@@ -27,11 +27,18 @@ struct Rule {
     return *this;
   }
 
+  /// Lets the dtypes that the signature leaves to attributes be strings. One
+  /// that names `string` itself needs no such mark.
+  Rule &withStrings() {
+    takesStrings = true;
+    return *this;
+  }
+
   /// See tf::Schema.
   llvm::StringRef signature;
   std::function<Tensors(Node &)> lower;
   llvm::StringRef family, limits;
-  bool takesHandles = false;
+  bool takesHandles = false, takesStrings = false;
 };
 
 class RuleTable {

@@ -21,13 +21,13 @@ bool firn::isString(Type type) {
 // Constants
 //===----------------------------------------------------------------------===//
 
-/// Lies among the weights, so pointers into it stay valid. `constant` would
-/// compute a long run of one value into a temporary buffer.
-template <typename T> static Tensor storedVector(ArrayRef<T> values) {
-  auto type =
-      RankedTensorType::get(std::ssize(values), dtype::integer(8 * sizeof(T)));
-  return Tensor(ConstantOp::create(TensorBuilder::get(),
-                                   DenseElementsAttr::get(type, values)));
+DType firn::dtype::string() {
+  return tf::StringType::get(TensorBuilder::get().getContext());
+}
+
+Tensor firn::stringConstant(StringRef text) {
+  return stringConstant(DenseStringElementsAttr::get(
+      RankedTensorType::get({}, dtype::string()), text));
 }
 
 Tensor firn::stringConstant(DenseStringElementsAttr value) {
@@ -43,13 +43,13 @@ Tensor firn::stringConstant(DenseStringElementsAttr value) {
   }
   Tensor strings = callRuntime(
       constantFunction,
-      {storedVector<uint8_t>(bytes), storedVector<int64_t>(offsets),
+      {constantVector<uint8_t>(bytes), constantVector<int64_t>(offsets),
        Scalar(count)},
       uninitialized(repeats ? Shape() : shape, value.getElementType()))[0];
   return repeats ? broadcastTo(strings, shape) : strings;
 }
 
-static bool isStringConstant(Operation *op) {
+bool firn::isStringConstant(Operation *op) {
   auto call = dyn_cast_if_present<CallOp>(op);
   return call && call.getFunction() == constantFunction;
 }
@@ -92,62 +92,9 @@ Tensor firn::equalStrings(const Tensor &a, const Tensor &b) {
       uninitialized(shape, dtype::boolean()))[0];
 }
 
-static StringRef getKind(Operation *op) { return op->getName().stripDialect(); }
-
-bool firn::isFormat(Value value) {
-  Operation *source = value.getDefiningOp();
-  return source && getKind(source) == "StringFormat";
-}
-
-bool firn::checkNoFormats(ValueRange values) {
-  if (llvm::none_of(values, isFormat))
-    return true;
-  refuse("the result of a StringFormat can only be printed");
-  return false;
-}
-
-bool firn::skipFormat(Operation *op) {
-  if (getKind(op) != "Identity" || !isFormat(op->getOperand(0)))
-    return getKind(op) == "StringFormat";
-  op->replaceAllUsesWith(op->getOperands());
-  return true;
-}
-
-/// These read strings as messages.
-static constexpr StringLiteral printers[] = {"Assert", "Print", "PrintV2"};
-
-/// These move or count elements without looking at them, or compare bytes. Any
-/// other rule may take it that elements are numbers.
-static constexpr StringLiteral movers[] = {
-    // clang-format off
-    "BatchToSpace", "BatchToSpaceND", "BroadcastTo", "Cast", "Concat",
-    "ConcatV2", "Const", "DebugGradientIdentity", "DeepCopy", "DepthToSpace",
-    "DynamicPartition", "DynamicStitch", "Empty", "EnsureShape", "Equal",
-    "ExpandDims", "Fill", "Gather", "GatherNd", "GatherV2", "GuaranteeConst",
-    "Identity", "IdentityN", "MirrorPad", "NotEqual", "OneHot", "Pack", "Pad",
-    "PadV2", "ParallelDynamicStitch", "PlaceholderWithDefault",
-    "PreventGradient", "RandomShuffle", "Rank", "Reshape", "Reverse",
-    "ReverseSequence", "ReverseV2", "Roll", "Select", "SelectV2", "Shape",
-    "ShapeN", "Size", "Slice", "Snapshot", "SpaceToBatch", "SpaceToBatchND",
-    "SpaceToDepth", "SparseFillEmptyRows", "SparseToDense", "Split", "SplitV",
-    "Squeeze", "StatelessShuffle", "StopGradient", "StridedSlice",
-    "TensorScatterUpdate", "TensorStridedSliceUpdate", "Tile", "Transpose",
-    "Unpack", "ZerosLike",
-    // clang-format on
-};
-
-bool firn::checkStrings(Operation *op) {
-  if (llvm::none_of(op->getOperandTypes(), isString) &&
-      llvm::none_of(op->getResultTypes(), isString))
-    return true;
-  // Print passes its first input on.
-  size_t values = !llvm::is_contained(printers, getKind(op))
-                      ? op->getNumOperands()
-                      : getKind(op) == "Print";
-  if (checkNoFormats(op->getOperands().take_front(values)) &&
-      !llvm::is_contained(printers, getKind(op)) &&
-      !llvm::is_contained(movers, getKind(op)))
-    refuse("is not supported on strings",
-           "strings can be moved, printed and tested for equality");
+bool firn::checkStrings(Operation *op, bool takesStrings) {
+  if (!takesStrings && (llvm::any_of(op->getOperandTypes(), isString) ||
+                        llvm::any_of(op->getResultTypes(), isString)))
+    refuse("is not supported on strings");
   return !TensorBuilder::get().failed();
 }

@@ -9,10 +9,27 @@
 
 namespace firn {
 
+namespace dtype {
+DType string();
+} // namespace dtype
+
 /// For a dtype or a tensor's type.
 bool isString(mlir::Type type);
 
+/// Lies among the weights, so pointers into it stay valid. `constant` would
+/// compute a long run of one value into a temporary buffer.
+template <std::integral T = int64_t>
+Tensor constantVector(std::type_identity_t<llvm::ArrayRef<T>> values) {
+  auto type = mlir::RankedTensorType::get(std::ssize(values),
+                                          dtype::integer(8 * sizeof(T)));
+  return Tensor(ConstantOp::create(TensorBuilder::get(),
+                                   mlir::DenseElementsAttr::get(type, values)));
+}
+
 Tensor stringConstant(mlir::DenseStringElementsAttr value);
+/// A scalar. The runtime takes it as a `const Text *`.
+Tensor stringConstant(llvm::StringRef text);
+bool isStringConstant(mlir::Operation *op);
 /// The first `limit` elements, if `x` is a constant of strings.
 std::optional<llvm::SmallVector<std::string>>
 getConstantStrings(const Tensor &x, int64_t limit);
@@ -23,16 +40,8 @@ void eraseDeadCodeAndStrings(mlir::Block &body);
 /// Compares bytes, with broadcasting.
 Tensor equalStrings(const Tensor &a, const Tensor &b);
 
-/// A StringFormat is not lowered, but read by the nodes that print it. Returns
-/// whether `op` is one, or an Identity of one, which is bypassed.
-bool skipFormat(mlir::Operation *op);
-/// Whether `value` is the result of a StringFormat.
-bool isFormat(mlir::Value value);
-/// Refuses such a result where a tensor is needed, and then returns false.
-bool checkNoFormats(mlir::ValueRange values);
-
-/// Refuses a node that cannot take or give the strings it has.
-bool checkStrings(mlir::Operation *op);
+/// Refuses a node that has strings unless its rule `takesStrings`.
+bool checkStrings(mlir::Operation *op, bool takesStrings);
 
 } // namespace firn
 

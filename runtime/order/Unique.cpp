@@ -2,6 +2,7 @@
 
 #include "runtime/core/Abi.h"
 #include "runtime/order/Keys.h"
+#include "runtime/text/Hashes.h"
 
 #include <string.h>
 
@@ -68,28 +69,43 @@ template <typename Hash> Hash mix(Hash x) {
   return (x ^ (x >> (4 * sizeof x))) * GoldenRatio;
 }
 
+/// Strings of one key may differ.
+template <typename T> constexpr bool HasExactKeys = !__is_same(T, Text);
+
+template <typename T> auto getKey(const T &x) {
+  if constexpr (HasExactKeys<T>)
+    return toKey(x);
+  else
+    return hash64(x);
+}
+
+bool differ(auto a, auto b) { return a != b; }
+bool differ(Text a, Text b) { return !areEqual(a, b); }
+
 /// Returns how many rows are distinct. A NaN differs even from itself.
 template <typename T>
 [[gnu::always_inline]] inline int32_t
 numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
            int64_t width, int32_t *numbers, int32_t *firsts) {
-  RowTable<KeyOf<T>> table(instance, node);
+  using Key = decltype(getKey(*x));
+  RowTable<Key> table(instance, node);
   int32_t count = 0;
   for (int64_t row = 0; row < rows && table.reserve(count + 1); ++row) {
     const T *elements = x + row * width;
-    KeyOf<T> hash = 0;
+    Key hash = 0;
     bool hasNaN = false;
     for (int64_t i = 0; i < width; ++i) {
-      hash = mix(hash ^ toKey(elements[i]));
-      hasNaN |= isNaN(elements[i]);
+      hash = mix(hash ^ getKey(elements[i]));
+      if constexpr (HasExactKeys<T>)
+        hasNaN |= isNaN(elements[i]);
     }
     int32_t number = count;
     if (!hasNaN) {
       auto &slot = table.find(hash, [&](int32_t other) {
-        for (int64_t i = 1; i < width; ++i)
-          if (x[firsts[other] * width + i] != elements[i])
+        for (int64_t i = HasExactKeys<T>; i < width; ++i)
+          if (differ(x[firsts[other] * width + i], elements[i]))
             return false;
-        // Given the rest, equal hashes make the first elements equal too.
+        // Given the rest, equal hashes make the first keys equal too.
         return true;
       });
       if (slot.number < 0)
@@ -116,5 +132,6 @@ numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
             : numberRows(instance, node, x, rows, width, numbers, firsts);     \
   }
 FIRN_FOR_EACH_KEYED_TYPE(FIRN_DEFINE)
+FIRN_DEFINE(string, Text)
 
 } // namespace firn::rt

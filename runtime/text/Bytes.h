@@ -7,6 +7,12 @@
 
 #include <string.h>
 
+/// The compiler runs this too, to fill tables.
+extern "C" void firn_rt_string_constant(firn_instance *, const char *,
+                                        const char *bytes,
+                                        const int64_t *offsets, int64_t count,
+                                        firn_string *strings);
+
 namespace firn::rt {
 
 /// The elements of a tensor of strings, whose shape has been checked.

@@ -1,5 +1,6 @@
 // Builds an `scf.while`, widening what it carries to a fixed point.
 
+#include "passes/lower/control/LoopStrings.h"
 #include "passes/lower/control/Regions.h"
 #include "passes/lower/control/Signature.h"
 #include "passes/lower/control/TripCount.h"
@@ -219,6 +220,11 @@ void LoopBuilder::buildBody(scf::WhileOp op, const Index &counter,
     nextParts.append(getParts(value));
   if ((isRevised = reviseCourses(signature, nextParts)))
     return;
+  SmallVector<Tensor *> changing;
+  for (auto [part, course] : llvm::zip(nextParts, courses))
+    if (course->changes)
+      changing.push_back(&part);
+  compactStrings(op, changing);
   SmallVector<Value> operands = signature.send(nextParts);
   operands.insert(operands.begin(), builder().emit(counter + 1));
   scf::YieldOp::create(builder(), operands);

@@ -4,10 +4,16 @@
 #include "passes/lower/objects/Objects.h"
 #include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/SameShape.h"
+#include "passes/lower/rules/Text.h"
 
 namespace firn {
 
 using X = const Scalar &;
+
+static Tensor add(Node &node) {
+  return isString(node.getOutputType()) ? joinStrings(node.inputs(), "")
+                                        : node.input(0) + node.input(1);
+}
 
 /// A few terms at a time, so that no body grows with the number of inputs.
 static Tensor addN(Node &node) {
@@ -107,7 +113,7 @@ static Scalar unlessZero(X factor, X value) {
 
 void addArithmeticRules(RuleTable &rules) {
   for (const char *op : {"Add", "AddV2"})
-    rules.binary(op, [](X x, X y) { return x + y; });
+    rules.add(op, "T, T -> T", add).withStrings();
   rules.add("AddN", "N*T -> T", addN).withHandles();
   rules.add("AccumulateNV2", "N*T -> T", accumulateN);
   rules.binary("Sub", [](X x, X y) { return x - y; });

@@ -123,14 +123,23 @@ static Tensor batchToSpace(Node &node) {
 
 void addBlocksRules(RuleTable &rules) {
   const char *layouts = "`NCHW_VECT_C` is not supported.";
-  rules.add("DepthToSpace", "T -> T", depthToSpace).limit(layouts);
-  rules.add("SpaceToDepth", "T -> T", spaceToDepth).limit(layouts);
-  rules.add("SpaceToBatch", "T, Tpaddings=int32 -> T", spaceToBatch);
-  rules.add("SpaceToBatchND", "T, Tblock_shape=int32, Tpaddings=int32 -> T",
-            spaceToBatch);
-  rules.add("BatchToSpace", "T, Tidx=int32 -> T", batchToSpace);
-  rules.add("BatchToSpaceND", "T, Tblock_shape=int32, Tcrops=int32 -> T",
-            batchToSpace);
+  rules.add("DepthToSpace", "T -> T", depthToSpace)
+      .withStrings()
+      .limit(layouts);
+  rules.add("SpaceToDepth", "T -> T", spaceToDepth)
+      .withStrings()
+      .limit(layouts);
+  rules.add("SpaceToBatch", "T, Tpaddings=int32 -> T", spaceToBatch)
+      .withStrings();
+  rules
+      .add("SpaceToBatchND", "T, Tblock_shape=int32, Tpaddings=int32 -> T",
+           spaceToBatch)
+      .withStrings();
+  rules.add("BatchToSpace", "T, Tidx=int32 -> T", batchToSpace).withStrings();
+  rules
+      .add("BatchToSpaceND", "T, Tblock_shape=int32, Tcrops=int32 -> T",
+           batchToSpace)
+      .withStrings();
 }
 
 } // namespace firn

@@ -66,7 +66,7 @@ static Tensor bitcastTensor(Node &node) {
 }
 
 void addCastsRules(RuleTable &rules) {
-  rules.add("Cast", "SrcT -> DstT", cast);
+  rules.add("Cast", "SrcT -> DstT", cast).withStrings();
   rules.add("Bitcast", "T -> type", bitcastTensor);
 }
 

@@ -67,8 +67,12 @@ void addComparisonsRules(RuleTable &rules) {
   const char *predicate = "T -> bool", *relation = "T, T -> bool";
   const char *unequalShapes = "Without `incompatible_shape_error`, run-time "
                               "sizes must still broadcast.";
-  rules.add("Equal", relation, equality<false>).limit(unequalShapes);
-  rules.add("NotEqual", relation, equality<true>).limit(unequalShapes);
+  rules.add("Equal", relation, equality<false>)
+      .withStrings()
+      .limit(unequalShapes);
+  rules.add("NotEqual", relation, equality<true>)
+      .withStrings()
+      .limit(unequalShapes);
   rules.add("ApproximateEqual", relation, approximateEqual);
   rules.binary("Less", [](X x, X y) { return x < y; }, relation);
   rules.binary("LessEqual", [](X x, X y) { return x <= y; }, relation);
@@ -86,8 +90,8 @@ void addComparisonsRules(RuleTable &rules) {
   rules.binary("Maximum", [](X x, X y) { return max(x, y); });
   rules.binary("Minimum", [](X x, X y) { return min(x, y); });
   rules.add("ClipByValue", "T, T, T -> T", clipByValue);
-  rules.add("Select", "bool, T, T -> T", selectRows);
-  rules.add("SelectV2", "bool, T, T -> T", selectElements);
+  rules.add("Select", "bool, T, T -> T", selectRows).withStrings();
+  rules.add("SelectV2", "bool, T, T -> T", selectElements).withStrings();
 }
 
 } // namespace firn

@@ -130,18 +130,26 @@ static Tensors unpack(Node &node) {
 }
 
 void addJoinsRules(RuleTable &rules) {
-  rules.add("Concat", "int32, N*T -> T", [](Node &node) {
-    return concatAlong(node.inputs().drop_front(), node.input(0));
-  });
-  rules.add("ConcatV2", "N*T, Tidx=int32 -> T", [](Node &node) {
-    return concatAlong(node.inputs().drop_back(), node.inputs().back());
-  });
+  rules
+      .add("Concat", "int32, N*T -> T",
+           [](Node &node) {
+             return concatAlong(node.inputs().drop_front(), node.input(0));
+           })
+      .withStrings();
+  rules
+      .add("ConcatV2", "N*T, Tidx=int32 -> T",
+           [](Node &node) {
+             return concatAlong(node.inputs().drop_back(),
+                                node.inputs().back());
+           })
+      .withStrings();
   rules.add("ConcatOffset", "int32, N*shape_type -> N*shape_type=int32",
             concatOffset);
-  rules.add("Pack", "N*T -> T", pack);
-  rules.add("Split", "int32, T -> num_split*T", split);
-  rules.add("SplitV", "T, Tlen=int64, int32 -> num_split*T", splitV);
-  rules.add("Unpack", "T -> num*T", unpack);
+  rules.add("Pack", "N*T -> T", pack).withStrings();
+  rules.add("Split", "int32, T -> num_split*T", split).withStrings();
+  rules.add("SplitV", "T, Tlen=int64, int32 -> num_split*T", splitV)
+      .withStrings();
+  rules.add("Unpack", "T -> num*T", unpack).withStrings();
 }
 
 } // namespace firn

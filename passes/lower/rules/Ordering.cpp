@@ -4,6 +4,7 @@
 
 #include "dialects/tf/DType.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 #include "passes/lower/rules/Accumulators.h"
 
 using namespace mlir;
@@ -59,7 +60,7 @@ Tensor firn::findNthLargest(const Tensor &x, const Index &n) {
 DistinctRows::DistinctRows(const Tensor &matrix) {
   Index rows = matrix.getSize(0);
   checkPositionsFit(rows);
-  Tensor keys = toComparable(matrix);
+  Tensor keys = isString(matrix.getType()) ? matrix : toComparable(matrix);
   SmallVector<Tensor> results = callRuntime(
       getFunction("unique", keys),
       {keys, Scalar(rows), Scalar(keys.getSize(1))},

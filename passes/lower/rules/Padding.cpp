@@ -110,9 +110,9 @@ static Tensor mirrorPadGrad(Node &node) {
 }
 
 void addPaddingRules(RuleTable &rules) {
-  rules.add("Pad", "T, Tpaddings=int32 -> T", padWithValue);
-  rules.add("PadV2", "T, Tpaddings=int32, T -> T", padWithValue);
-  rules.add("MirrorPad", "T, Tpaddings=int32 -> T", mirrorPad);
+  rules.add("Pad", "T, Tpaddings=int32 -> T", padWithValue).withStrings();
+  rules.add("PadV2", "T, Tpaddings=int32, T -> T", padWithValue).withStrings();
+  rules.add("MirrorPad", "T, Tpaddings=int32 -> T", mirrorPad).withStrings();
   rules.add("MirrorPadGrad", "T, Tpaddings=int32 -> T", mirrorPadGrad);
 }
 

@@ -211,7 +211,7 @@ void addRandomRules(RuleTable &rules) {
   rules.add("RandomStandardNormal", "T -> dtype", normal<Stateful>);
   rules.add("TruncatedNormal", "T -> dtype", truncatedNormal<Stateful>);
   rules.add("RandomUniformInt", "T, Tout, Tout -> Tout", uniformInt<Stateful>);
-  rules.add("RandomShuffle", "T -> T", shuffle<Stateful>);
+  rules.add("RandomShuffle", "T -> T", shuffle<Stateful>).withStrings();
   rules
       .add("Multinomial", "T, int32 -> output_dtype=int64",
            multinomial<Stateful>)
@@ -242,8 +242,10 @@ void addRandomRules(RuleTable &rules) {
   rules.add("StatelessRandomUniformFullIntV2",
             "Tshape, uint64, uint64, int32 -> dtype=uint64",
             uniformFullInt<KeyAndCounter>);
-  rules.add("StatelessShuffle", "T, uint64, uint64, int32 -> T",
-            shuffle<KeyAndCounter>);
+  rules
+      .add("StatelessShuffle", "T, uint64, uint64, int32 -> T",
+           shuffle<KeyAndCounter>)
+      .withStrings();
 
   rules.add("StatelessRandomGetAlg", "-> int32", getAlgorithm);
   rules.add("StatelessRandomGetKeyCounter",

@@ -209,16 +209,20 @@ static Tensor roll(Node &node) {
 }
 
 void addRearrangementsRules(RuleTable &rules) {
-  rules.add("Transpose", "T, Tperm=int32 -> T", permuteAxes);
+  rules.add("Transpose", "T, Tperm=int32 -> T", permuteAxes).withStrings();
   rules.add("InvertPermutation", "T -> T=int32", invertPermutation);
-  rules.add("Tile", "T, Tmultiples=int32 -> T", tile);
+  rules.add("Tile", "T, Tmultiples=int32 -> T", tile).withStrings();
   rules.add("TileGrad", "T, int32 -> T", tileGrad);
-  rules.add("Reverse", "T, bool -> T", [](Node &node) {
-    return reverse(node.input(0), getPerAxis(node, "dims"));
-  });
-  rules.add("ReverseV2", "T, Tidx=int32 -> T", reverseAxes);
-  rules.add("ReverseSequence", "T, Tlen=int64 -> T", reverseSequence);
-  rules.add("Roll", "T, Tshift, Taxis -> T", roll);
+  rules
+      .add("Reverse", "T, bool -> T",
+           [](Node &node) {
+             return reverse(node.input(0), getPerAxis(node, "dims"));
+           })
+      .withStrings();
+  rules.add("ReverseV2", "T, Tidx=int32 -> T", reverseAxes).withStrings();
+  rules.add("ReverseSequence", "T, Tlen=int64 -> T", reverseSequence)
+      .withStrings();
+  rules.add("Roll", "T, Tshift, Taxis -> T", roll).withStrings();
 }
 
 } // namespace firn

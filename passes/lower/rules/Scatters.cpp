@@ -105,8 +105,8 @@ void addScattersRules(RuleTable &rules) {
       "The last size of the indices must be known at compile time.";
   rules.add("ScatterNd", "Tindices, T, Tindices -> T", scatterNd)
       .limit(depthLimit);
-  auto addScatter = [&](llvm::StringRef op, Combiner combiner) {
-    rules
+  auto addScatter = [&](llvm::StringRef op, Combiner combiner) -> Rule & {
+    return rules
         .add(op, "T, Tindices, T -> T",
              [combiner](Node &node) {
                return scatterInto(node, node.inputOfRankAtLeast(0, 1),
@@ -115,8 +115,9 @@ void addScattersRules(RuleTable &rules) {
              })
         .limit(depthLimit);
   };
-  addScatter("TensorScatterUpdate",
-             [](const Scalar &, const Scalar &x) { return x; });
+  addScatter("TensorScatterUpdate", [](const Scalar &, const Scalar &x) {
+    return x;
+  }).withStrings();
   addScatter("TensorScatterAdd", add);
   addScatter("ScatterNdNonAliasingAdd", add);
   addScatter("TensorScatterSub", operator-);
@@ -128,10 +129,12 @@ void addScattersRules(RuleTable &rules) {
     return select(x > old, x, old);
   });
 
-  rules.add("DynamicStitch", "N*int32, N*T -> T", dynamicStitch);
-  rules.add("ParallelDynamicStitch", "N*int32, N*T -> T", dynamicStitch);
-  rules.add("DynamicPartition", "T, int32 -> num_partitions*T",
-            dynamicPartition);
+  rules.add("DynamicStitch", "N*int32, N*T -> T", dynamicStitch).withStrings();
+  rules.add("ParallelDynamicStitch", "N*int32, N*T -> T", dynamicStitch)
+      .withStrings();
+  rules
+      .add("DynamicPartition", "T, int32 -> num_partitions*T", dynamicPartition)
+      .withStrings();
 }
 
 } // namespace firn

@@ -164,15 +164,17 @@ static Tensors broadcastGradientArgs(Node &node) {
 
 void addShapesRules(RuleTable &rules) {
   rules.add("Shape", "T -> out_type=int32", shapes).withHandles();
-  rules.add("ShapeN", "N*T -> N*out_type=int32", shapes);
-  rules.add("Size", "T -> out_type=int32", size);
-  rules.add("Rank", "T -> int32", rank);
+  rules.add("ShapeN", "N*T -> N*out_type=int32", shapes).withStrings();
+  rules.add("Size", "T -> out_type=int32", size).withStrings();
+  rules.add("Rank", "T -> int32", rank).withStrings();
   rules.add("Reshape", "T, Tshape=int32 -> T", reshapeTo)
+      .withStrings()
       .limit("Where run-time sizes of 0 make -1 ambiguous, the call may fail.");
-  rules.add("ExpandDims", "T, Tdim=int32 -> T", expandDims);
+  rules.add("ExpandDims", "T, Tdim=int32 -> T", expandDims).withStrings();
   rules.add("Squeeze", "T -> T", squeeze)
+      .withStrings()
       .limit("Without axes, no run-time size may be 1.");
-  rules.add("BroadcastTo", "T, Tidx=int32 -> T", broadcastInput);
+  rules.add("BroadcastTo", "T, Tidx=int32 -> T", broadcastInput).withStrings();
   rules.add("BroadcastArgs", "T, T -> T=int32", broadcastArgs);
   rules.add("BroadcastGradientArgs", "T, T -> r0:T=int32, r1:T=int32",
             broadcastGradientArgs);

@@ -187,12 +187,15 @@ static Tensor stridedSliceUpdate(Node &node) {
 }
 
 void addSlicesRules(RuleTable &rules) {
-  rules.add("Slice", "T, Index, Index -> T", sliceBox);
-  rules.add("StridedSlice", "T, Index, Index, Index -> T", stridedSlice);
+  rules.add("Slice", "T, Index, Index -> T", sliceBox).withStrings();
+  rules.add("StridedSlice", "T, Index, Index, Index -> T", stridedSlice)
+      .withStrings();
   rules.add("StridedSliceGrad", "Index, Index, Index, Index, T -> T",
             stridedSliceGrad);
-  rules.add("TensorStridedSliceUpdate", "T, Index, Index, Index, T -> T",
-            stridedSliceUpdate);
+  rules
+      .add("TensorStridedSliceUpdate", "T, Index, Index, Index, T -> T",
+           stridedSliceUpdate)
+      .withStrings();
 }
 
 } // namespace firn

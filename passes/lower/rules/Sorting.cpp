@@ -1,6 +1,7 @@
 // Ops that rank, search or compare the elements of a tensor.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 #include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/Grouping.h"
@@ -155,7 +156,7 @@ static Tensors unique(Node &node) {
 /// Whether each element of `x` is absent from `y`.
 static Tensor isAbsent(const Tensor &x, const Tensor &y) {
   // Lists of axes must be evaluated, which a hash table would prevent.
-  if (y.getCount().getBounds().max <= maxRank)
+  if (y.getCount().getBounds().max <= maxRank && !isString(y.getType()))
     return map(x.getShape(), [&](Indices at) {
       return reduce(Reduction::Min, y.getShape(),
                     [&](Indices other) { return notEqual(x(at), y(other)); });
@@ -190,17 +191,22 @@ void addSortingRules(RuleTable &rules) {
 
   constexpr llvm::StringLiteral axisLimit =
       "The axis must be known at compile time.";
-  rules.add("Unique", "T -> y:T, idx:out_idx=int32", unique);
-  rules.add("UniqueWithCounts",
-            "T -> y:T, idx:out_idx=int32, count:out_idx=int32", unique);
+  rules.add("Unique", "T -> y:T, idx:out_idx=int32", unique).withStrings();
+  rules
+      .add("UniqueWithCounts",
+           "T -> y:T, idx:out_idx=int32, count:out_idx=int32", unique)
+      .withStrings();
   rules.add("UniqueV2", "T, Taxis=int64 -> y:T, idx:out_idx=int32", unique)
+      .withStrings()
       .limit(axisLimit);
   rules
       .add("UniqueWithCountsV2",
            "T, Taxis=int64 -> y:T, idx:out_idx=int32, count:out_idx=int32",
            unique)
+      .withStrings()
       .limit(axisLimit);
-  rules.add("ListDiff", "T, T -> out:T, idx:out_idx=int32", listDiff);
+  rules.add("ListDiff", "T, T -> out:T, idx:out_idx=int32", listDiff)
+      .withStrings();
 }
 
 } // namespace firn

@@ -3,25 +3,9 @@
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
-#include "passes/lower/rules/Grouping.h"
+#include "passes/lower/rules/SparseTensor.h"
 
 namespace firn {
-
-/// The row-major offsets of the entries must rise.
-static void checkOrder(const Coordinates &coordinates, Indices shape) {
-  Index count = coordinates.getListShape()[0];
-  Tensor misplaced = map({}, [&](Indices) {
-    return reduce(Reduction::Min, max(count - 1, Index(0)), [&](Indices at) {
-      Index next = at[0] + 1;
-      return select(linearize(coordinates(at), shape) <
-                        linearize(coordinates(next), shape),
-                    count, next);
-    });
-  });
-  Index entry = toIndex(misplaced.at(0));
-  require(entry >= count,
-          "the indices of entry {} are repeated or out of order", entry);
-}
 
 static Tensor sparseToDense(Node &node) {
   bool validate = node.attr<bool>("validate_indices", true);
@@ -37,9 +21,10 @@ static Tensor sparseToDense(Node &node) {
   if (TensorBuilder::get().failed())
     return background;
 
-  Coordinates coordinates(reshape(indices, {count, shape.size()}), shape);
+  indices = reshape(indices, {count, shape.size()});
+  Coordinates coordinates(indices, shape);
   if (validate)
-    checkOrder(coordinates, shape);
+    checkOrder(indices);
   return update(background, count, /*ordered=*/0,
                 [&](Indices entry, Destination &out) {
                   out.store(coordinates(entry),
@@ -88,9 +73,10 @@ static Tensors sparseReshape(Node &node) {
   return {moved, fromIndices(to, dtype::int64())};
 }
 
-static Tensors sparseFillEmptyRows(Node &node) {
-  Tensor indices = node.input(0, 2), values = node.input(1, 1);
-  Tensor shape = node.input(2, 1), filler = node.input(3, 0);
+/// The ragged op is the sparse one in a single dimension.
+static Tensors fillEmptyRows(Node &node, const Tensor &indices,
+                             const Tensor &shape) {
+  Tensor values = node.input(1, 1), filler = node.input(3, 0);
   Index rank = shape.getCount(), count = values.getCount();
   require(rank > 0, "the dense shape must not be empty");
   checkSameShape(indices.getShape(), {count, rank}, "the indices");
@@ -138,7 +124,19 @@ static Tensors sparseFillEmptyRows(Node &node) {
           isEmpty, places};
 }
 
-static Tensors sparseFillEmptyRowsGrad(Node &node) {
+static Tensors sparseFillEmptyRows(Node &node) {
+  return fillEmptyRows(node, node.input(0, 2), node.input(2, 1));
+}
+
+static Tensors raggedFillEmptyRows(Node &node) {
+  Tensor ids = node.input(0, 1);
+  Tensors results = fillEmptyRows(node, reshape(ids, {ids.getCount(), 1}),
+                                  toVector(node.input(2, 0)));
+  results[0] = toVector(results[0]);
+  return results;
+}
+
+static Tensors fillEmptyRowsGrad(Node &node) {
   Tensor places = node.input(0, 1), gradient = node.input(1, 1);
   CheckedIndices place(places, gradient.getCount());
   Tensor ofFillers = update(
@@ -180,19 +178,29 @@ static Tensor sparseTensorDenseMatMul(Node &node) {
 }
 
 void addSparseRules(RuleTable &rules) {
-  rules.add("SparseToDense", "Tindices, Tindices, T, T -> T", sparseToDense);
+  rules.add("SparseToDense", "Tindices, Tindices, T, T -> T", sparseToDense)
+      .withStrings();
   rules
       .add("SparseReshape",
            "int64, int64, int64 -> output_indices:int64, output_shape:int64",
            sparseReshape)
       .limit("Both dense ranks must be known at compile time.");
-  rules.add("SparseFillEmptyRows",
-            "int64, T, int64, T -> output_indices:int64, output_values:T, "
-            "empty_row_indicator:bool, reverse_index_map:int64",
-            sparseFillEmptyRows);
+  rules
+      .add("SparseFillEmptyRows",
+           "int64, T, int64, T -> output_indices:int64, output_values:T, "
+           "empty_row_indicator:bool, reverse_index_map:int64",
+           sparseFillEmptyRows)
+      .withStrings();
   rules.add("SparseFillEmptyRowsGrad",
-            "int64, T -> d_values:T, d_default_value:T",
-            sparseFillEmptyRowsGrad);
+            "int64, T -> d_values:T, d_default_value:T", fillEmptyRowsGrad);
+  rules
+      .add("RaggedFillEmptyRows",
+           "int64, T, int64, T -> output_value_rowids:int64, output_values:T, "
+           "empty_row_indicator:bool, reverse_index_map:int64",
+           raggedFillEmptyRows)
+      .withStrings();
+  rules.add("RaggedFillEmptyRowsGrad",
+            "int64, T -> d_values:T, d_default_value:T", fillEmptyRowsGrad);
   rules.add("SparseTensorDenseMatMul", "Tindices=int64, T, int64, T -> T",
             sparseTensorDenseMatMul);
 }

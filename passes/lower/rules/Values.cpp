@@ -105,7 +105,7 @@ static Tensor linSpace(Node &node) {
 }
 
 void addValuesRules(RuleTable &rules) {
-  rules.add("Const", "-> dtype", constantValue);
+  rules.add("Const", "-> dtype", constantValue).withStrings();
   rules.add("NoOp", "->", [](Node &) { return Tensors(); });
   for (const char *op : {"Identity", "StopGradient", "Snapshot", "DeepCopy",
                          "GuaranteeConst", "DebugGradientIdentity"})
@@ -114,11 +114,12 @@ void addValuesRules(RuleTable &rules) {
       .add("IdentityN", "T -> T",
            [](Node &node) { return Tensors(node.inputs()); })
       .withHandles();
-  rules.add("PreventGradient", "T -> T", preventGradient);
-  rules.add("PlaceholderWithDefault", "dtype -> dtype", placeholderWithDefault);
-  rules.add("EnsureShape", "T -> T", ensureShape);
-  rules.add("Fill", "index_type=int32, T -> T", fill);
-  rules.add("Empty", "int32 -> dtype", empty);
+  rules.add("PreventGradient", "T -> T", preventGradient).withStrings();
+  rules.add("PlaceholderWithDefault", "dtype -> dtype", placeholderWithDefault)
+      .withStrings();
+  rules.add("EnsureShape", "T -> T", ensureShape).withStrings();
+  rules.add("Fill", "index_type=int32, T -> T", fill).withStrings();
+  rules.add("Empty", "int32 -> dtype", empty).withStrings();
   rules.add("ZerosLike", "T -> T", zerosLike).withHandles();
   rules.add("FakeParam", "-> dtype", fakeParameter).withHandles();
   rules.add("OnesLike", "T -> T", filledLike<1>);

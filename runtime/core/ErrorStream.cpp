@@ -1,0 +1,9 @@
+// What third-party code has for `stderr`; see runtime/Libraries.cmake.
+
+#include <stdio.h>
+
+extern "C" {
+FILE *firn_rt_error_stream;
+}
+
+[[gnu::constructor]] static void findStream() { firn_rt_error_stream = stderr; }
