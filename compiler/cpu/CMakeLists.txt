@@ -3,6 +3,7 @@ firn_tablegen(FirnCPUPassesIncGen Passes.td Passes.h.inc "-gen-pass-decls -name 
 firn_library(FirnCPU
   AlternateDirections.cpp
   Arithmetic.cpp
+  BuildTables.cpp
   CodeBuilder.cpp
   CostModel.cpp
   FoldConstants.cpp
@@ -19,5 +20,5 @@ firn_library(FirnCPU
   TileEmitter.cpp
   VectorMath.cpp
   Weights.cpp
-  LINK FirnBuilder FirnPlanDialect
+  LINK FirnBuilder FirnPlanDialect FirnRuntime
   DEPENDS FirnCPUPassesIncGen)

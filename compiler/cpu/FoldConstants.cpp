@@ -6,6 +6,7 @@
 #include "compiler/cpu/Passes.h"
 #include "compiler/cpu/Weights.h"
 #include "dialects/firn/Module.h"
+#include "dialects/firn/StateOps.h"
 #include "dialects/plan/PlanOps.h"
 #include "runtime/core/Abi.h"
 #include "runtime/core/FloatMode.h"
@@ -34,6 +35,13 @@ static int64_t getSize(Value tensor) {
          getElementBytes(tensor.getType());
 }
 
+/// Such a result is folded whatever its size, so that its table can be built.
+static bool fillsTable(Operation *op) {
+  return llvm::any_of(op->getUsers(), [](Operation *user) {
+    return isa<ReshapeOp>(user) ? fillsTable(user) : isTableCall(user);
+  });
+}
+
 static SmallVector<LaunchOp> findFoldable(ModuleOp module) {
   SmallVector<LaunchOp> launches;
   DenseSet<Value> folded;
@@ -55,7 +63,8 @@ static SmallVector<LaunchOp> findFoldable(ModuleOp module) {
         if (isa<ShapedType>(operand.getType()) &&
             !operand.getDefiningOp<tensor::EmptyOp>())
           inputs += getSize(operand);
-      if (getSize(launch) > std::max(smallBytes, maxGrowth * inputs))
+      if (getSize(launch) > std::max(smallBytes, maxGrowth * inputs) &&
+          !(isInitializer(function) && fillsTable(launch)))
         continue;
       folded.insert(launch);
       launches.push_back(launch);

@@ -19,6 +19,9 @@ namespace firn::cpu {
 #define GEN_PASS_REGISTRATION
 #include "compiler/cpu/Passes.h.inc"
 
+/// Whether `op` calls the runtime on a lookup table.
+bool isTableCall(mlir::Operation *op);
+
 /// The value, or none after an error at `op`.
 template <typename T>
 std::optional<T> reportAt(mlir::Operation *op, llvm::Expected<T> value) {

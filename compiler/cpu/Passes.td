@@ -31,6 +31,14 @@ def FoldConstants : Pass<"cpu-fold-constants", "mlir::ModuleOp"> {
                            "mlir::cf::ControlFlowDialect"];
 }
 
+def BuildTables : Pass<"cpu-build-tables", "mlir::ModuleOp"> {
+  let summary = "Fill the tables that the initialiser fills from constants";
+  let description = [{
+    The runtime's own functions fill them here. Each table becomes one constant
+    with no pointers in it, so that creating an instance takes constant time.
+  }];
+}
+
 def GenerateCode : TargetPass<"cpu-generate-code", "mlir::ModuleOp"> {
   let summary = "Turn a plan and its kernels into vector code";
   let dependentDialects = ["mlir::LLVM::LLVMDialect", "mlir::vector::VectorDialect",

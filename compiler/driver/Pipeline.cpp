@@ -44,6 +44,7 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());
   passes.addPass(cpu::createFoldConstants());
+  passes.addPass(cpu::createBuildTables());
   passes.addPass(createSymbolDCEPass());
   passes.addPass(createVerifyStage({"kernels"}));
 }

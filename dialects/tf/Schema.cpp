@@ -69,6 +69,10 @@ static Expected<SmallVector<Slot>> expand(ArrayRef<Schema::Argument> arguments,
                                           DictionaryAttr attributes) {
   SmallVector<Slot> slots;
   for (const Schema::Argument &argument : arguments) {
+    if (argument.defaultType == "none" &&
+        !attributes.contains(argument.count.empty() ? argument.type
+                                                    : argument.count))
+      continue;
     Expected<int64_t> count = getCount(argument, attributes);
     if (!count)
       return count.takeError();
