@@ -1,5 +1,10 @@
 firn_library(FirnDriver
+  Arrays.cpp
   Compile.cpp
+  Evaluate.cpp
+  GraphVariables.cpp
+  LoadedModel.cpp
+  ModelContext.cpp
   ModelInterface.cpp
   OpReference.cpp
   Outputs.cpp

@@ -4,44 +4,27 @@
 
 #include "compiler/cpu/MachineCode.h"
 #include "compiler/cpu/Weights.h"
+#include "compiler/driver/ModelContext.h"
 #include "compiler/driver/ModelInterface.h"
 #include "compiler/driver/Outputs.h"
 #include "compiler/driver/Pipeline.h"
-#include "compiler/driver/Registration.h"
 #include "compiler/emit/Exports.h"
 #include "compiler/emit/Header.h"
 #include "compiler/emit/Link.h"
 #include "compiler/import/Import.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 using namespace firn;
 using llvm::Error;
 using llvm::Expected;
 
-static void printDiagnostic(StringRef model, Diagnostic &diagnostic) {
-  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-  llvm::errs() << model << ": ";
-  (isError ? llvm::WithColor::error() : llvm::WithColor::note())
-      << diagnostic << '\n';
-  for (Diagnostic &note : diagnostic.getNotes()) {
-    llvm::errs() << "  ";
-    llvm::WithColor::note() << note << '\n';
-  }
-}
-
 namespace {
 class Compilation {
 public:
-  Compilation(const CompileOptions &options, const DialectRegistry &registry)
-      : options(options), context(registry, MLIRContext::Threading::DISABLED) {
-    context.printOpOnDiagnostic(false);
-    context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
-      printDiagnostic(options.model, diagnostic);
-    });
+  explicit Compilation(const CompileOptions &options)
+      : options(options), context(options.model) {
     targetOptions.triple = options.triple;
     targetOptions.cpu = options.cpu;
   }
@@ -49,7 +32,7 @@ public:
   LogicalResult run();
 
 private:
-  LogicalResult report(Error error);
+  LogicalResult report(Error error) { return context.report(std::move(error)); }
   LogicalResult import();
   LogicalResult runPasses(function_ref<void(OpPassManager &)> build);
   Error writeCode(const cpu::Target &target, const ModelInterface &model);
@@ -57,29 +40,22 @@ private:
                     const ModelInterface &model);
 
   const CompileOptions &options;
-  MLIRContext context;
+  ModelContext context;
   TargetOptions targetOptions;
   OwningOpRef<ModuleOp> module;
   Outputs outputs;
 };
 } // namespace
 
-LogicalResult Compilation::report(Error error) {
-  if (!error)
-    return success();
-  emitErrors(context, std::move(error));
-  return failure();
-}
-
 LogicalResult Compilation::import() {
-  if (llvm::sys::fs::equivalent(options.model, options.output))
+  Expected<Model> model = readModel(options.model, options.load.tags);
+  if (!model)
+    return report(model.takeError());
+  if (isModelFile(*model, options.load, options.output))
     return report(
         llvm::createStringError("the output would overwrite the model\n"
                                 "give -o another path"));
-  Expected<Model> model = readModel(options.model, options.tags);
-  if (!model)
-    return report(model.takeError());
-  module = importModel(*model, options.entries, context);
+  module = importModel(*model, options.entries, options.load, context);
   return success(bool(module));
 }
 
@@ -142,6 +118,8 @@ Error Compilation::writeCode(const cpu::Target &target,
   if (options.emit == EmitKind::Assembly)
     return outputs.write(options.output,
                          [&](raw_ostream &out) { out << code; });
+  if (Error error = addLibraries(code, target.triple))
+    return error;
   return writeBinary(code, target, model);
 }
 
@@ -181,7 +159,5 @@ LogicalResult Compilation::run() {
 }
 
 LogicalResult firn::compile(const CompileOptions &options) {
-  DialectRegistry registry;
-  registerDialects(registry);
-  return Compilation(options, registry).run();
+  return Compilation(options).run();
 }

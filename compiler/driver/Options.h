@@ -4,6 +4,7 @@
 #define FIRN_COMPILER_DRIVER_OPTIONS_H
 
 #include "compiler/import/Entry.h"
+#include "compiler/import/load/LoadOptions.h"
 
 #include <cstdint>
 #include <string>
@@ -32,8 +33,7 @@ struct CompileOptions {
   EmitKind emit = EmitKind::Executable;
   /// With none, the model's own entries are chosen and printed.
   std::vector<Entry> entries;
-  /// Which MetaGraph of a SavedModel; with none, its only one or "serve".
-  std::vector<std::string> tags;
+  LoadOptions load;
   /// Empty for this machine's.
   std::string triple, cpu;
   /// The prefix of symbols; empty for one made from the output's name.

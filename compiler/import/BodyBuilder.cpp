@@ -113,9 +113,7 @@ void BodyBuilder::requireLive(const Vertex &vertex, Guard *known,
   Type string = builder.getType<tf::StringType>();
   StringRef text = "its value is needed, but is dead: it lies in a branch that "
                    "was not taken";
-  Value message = createConst(
-      builder, location,
-      DenseElementsAttr::get(RankedTensorType::get({}, string), text));
+  Value message = createText(builder, location, text);
   cantFail(createOp(builder, location, "Assert", {isLive, message},
                     NamedAttribute("T", builder.getTypeArrayAttr(string))));
 }

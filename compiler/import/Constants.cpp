@@ -3,6 +3,7 @@
 #include "compiler/import/Constants.h"
 
 #include "compiler/import/Failure.h"
+#include "compiler/import/Graph.h"
 #include "compiler/import/Types.h"
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
@@ -23,8 +24,13 @@ static_assert(llvm::endianness::native == llvm::endianness::little,
 
 static constexpr int64_t maxInlineElements = 64;
 static constexpr size_t resourceAlignment = 64;
+/// Kernels that fold constants take any element to be aligned to this, or to
+/// its size if that is less.
+static constexpr size_t elementAlignment = 4;
 /// A short list may stand for as many bytes as a graph could have spelt out.
 static constexpr uint64_t maxExpandedBytes = uint64_t{1} << 31;
+
+static constexpr int64_t maxListedStrings = 1 << 24;
 
 static size_t getElementBytes(Type dtype) {
   if (auto complex = dyn_cast<ComplexType>(dtype))
@@ -134,6 +140,10 @@ static std::string getResourceKey(StringRef name) {
   return key;
 }
 
+static bool isSplat(StringRef bytes, size_t width) {
+  return bytes.drop_front(width) == bytes.drop_back(width);
+}
+
 /// The last element of `bytes` repeats to fill the tensor.
 static Expected<ElementsAttr> convertBytes(ShapedType type, StringRef bytes,
                                            StringRef name) {
@@ -142,7 +152,7 @@ static Expected<ElementsAttr> convertBytes(ShapedType type, StringRef bytes,
     return getInline(type, {});
   if (bytes.empty())
     return getInline(type, SmallVector<char>(width, 0));
-  if (bytes.drop_front(width) == bytes.drop_back(width))
+  if (isSplat(bytes, width))
     return getInline(type, {bytes.data(), width});
 
   if (Error error = checkExpansion(type, width))
@@ -199,6 +209,49 @@ Expected<ElementsAttr> convertTensor(MLIRContext *context,
     return type.takeError();
   return isa<tf::StringType>(*dtype) ? convertStrings(tensor, *type)
                                      : convertNumbers(tensor, *type, name);
+}
+
+Expected<ElementsAttr> convertSavedValue(MLIRContext *context,
+                                         const SavedValue &value,
+                                         StringRef name) {
+  Expected<Type> dtype = convertDType(context, value.dtype);
+  if (!dtype)
+    return dtype.takeError();
+  Expected<RankedTensorType> type = getTensorType(value.shape, *dtype);
+  if (!type)
+    return type.takeError();
+  if (isa<tf::StringType>(*dtype))
+    return ElementsAttr(DenseElementsAttr::get(*type, ArrayRef(value.strings)));
+  if (isa<tf::ResourceType, tf::VariantType>(*dtype))
+    return fail("a saved {0} is not supported", tf::getDTypeName(*dtype));
+
+  StringRef bytes(value.bytes.data(), value.bytes.size());
+  size_t width = getElementBytes(*dtype);
+  size_t alignment = std::min(width, elementAlignment);
+  if (type->getNumElements() <= maxInlineElements || dtype->isInteger(1) ||
+      !isAddrAligned(llvm::Align(alignment), bytes.data()) ||
+      isSplat(bytes, width))
+    return convertBytes(*type, bytes, name);
+  auto keepMapped = [owner = value.owner](void *, size_t, size_t) {};
+  return ElementsAttr(DenseResourceElementsAttr::get(
+      *type, getResourceKey(name),
+      UnmanagedAsmResourceBlob::allocateWithAlign(value.bytes, alignment,
+                                                  keepMapped)));
+}
+
+SmallVector<StringRef, 0> getConstantStrings(MLIRContext *context,
+                                             const proto::Node &node) {
+  const proto::AttrValue *value = findAttr(node, "value");
+  if (node.op() != "Const" || !value ||
+      value->tensor().dtype() != proto::DT_STRING)
+    return {};
+  std::optional<ElementsAttr> elements =
+      expectedToOptional(convertTensor(context, value->tensor(), node.name()));
+  // A splat may stand for more elements than there is memory for.
+  if (!elements || elements->getNumElements() > maxListedStrings)
+    return {};
+  return llvm::to_vector<0>(
+      cast<DenseElementsAttr>(*elements).getValues<StringRef>());
 }
 
 } // namespace firn::importer

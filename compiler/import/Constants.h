@@ -1,8 +1,9 @@
-// Converts the tensors that are stored in a graph.
+// Converts the tensors that are stored in a graph or in a checkpoint.
 
 #ifndef FIRN_COMPILER_IMPORT_CONSTANTS_H
 #define FIRN_COMPILER_IMPORT_CONSTANTS_H
 
+#include "compiler/checkpoint/Checkpoint.h"
 #include "compiler/model/Model.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
@@ -14,6 +15,16 @@ namespace firn::importer {
 llvm::Expected<mlir::ElementsAttr> convertTensor(mlir::MLIRContext *context,
                                                  const proto::Tensor &tensor,
                                                  llvm::StringRef name);
+
+/// The same, but a resource is the checkpoint's mapped file itself if it can
+/// be.
+llvm::Expected<mlir::ElementsAttr> convertSavedValue(mlir::MLIRContext *context,
+                                                     const SavedValue &value,
+                                                     llvm::StringRef name);
+
+/// The elements of a Const of strings; empty for any other node.
+llvm::SmallVector<llvm::StringRef, 0>
+getConstantStrings(mlir::MLIRContext *context, const proto::Node &node);
 
 } // namespace firn::importer
 

@@ -10,6 +10,28 @@
 
 namespace firn {
 
+/// Makes an entry a loop, which runs its ops on one batch after another and
+/// then returns the metrics and the global step.
+struct Evaluation {
+  struct Metric {
+    std::string name, tensor;
+  };
+
+  std::vector<Metric> metrics;
+  /// Nodes to run once before the first step.
+  std::vector<std::string> setup;
+  /// With none, the loop goes on until the input ends.
+  std::optional<int64_t> steps;
+  /// How many steps run between two updates of the eval step.
+  int64_t iterationsPerLoop = 1;
+  /// Cuts the inputs into batches of this many rows.
+  std::optional<int64_t> batchSize;
+  /// Or into batches of these many rows.
+  std::vector<int64_t> batchSizes;
+  /// For the random ops that have no seed of their own.
+  int64_t seed = 1;
+};
+
 /// One `Session.run`: feeds the inputs, returns the outputs and runs the ops.
 /// With no outputs, ops or signature, it computes the model's own results.
 struct Entry {
@@ -27,6 +49,7 @@ struct Entry {
   std::vector<Input> inputs;
   std::vector<std::string> outputs;
   std::vector<std::string> ops;
+  std::optional<Evaluation> evaluation;
 };
 
 } // namespace firn

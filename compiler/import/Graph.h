@@ -76,6 +76,17 @@ private:
   llvm::DenseMap<llvm::StringRef, const Node *> nodes;
 };
 
+/// A model's own graph, together with its library.
+struct ModelGraph {
+  ModelGraph(const Model &model, mlir::MLIRContext &context)
+      : library(model.graph.library(),
+                *context.getOrLoadDialect<tf::TFDialect>()),
+        graph(model.graph, library) {}
+
+  Library library;
+  Graph graph;
+};
+
 } // namespace firn::importer
 
 #endif

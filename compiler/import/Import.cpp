@@ -6,10 +6,13 @@
 #include "compiler/import/FeedTypes.h"
 #include "compiler/import/ModuleBuilder.h"
 #include "compiler/import/UnsupportedOps.h"
+#include "compiler/import/evaluation/EvaluationLoop.h"
+#include "compiler/import/load/Loader.h"
 #include "dialects/tf/DType.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace firn::importer;
@@ -46,30 +49,50 @@ static std::string describeEntry(const Subgraph &subgraph, TypeRange types) {
 }
 
 static Error buildModule(const Model &model, ArrayRef<Entry> entries,
-                         const Graph &graph, ModuleOp module) {
+                         const LoadOptions &options, const Graph &graph,
+                         ModuleOp module) {
+  Expected<Checkpoints> checkpoints = Checkpoints::open(model, options);
+  if (!checkpoints)
+    return checkpoints.takeError();
+  Loader loader(model, graph, options, std::move(*checkpoints));
+
   // Faults that do not follow from each other are all reported in one run.
   Error errors = Error::success();
   auto keep = [&](Error error) {
     errors = joinErrors(std::move(errors), std::move(error));
   };
+  llvm::StringSet<> names;
+  auto checkIsNew = [&](StringRef name) {
+    if (!names.insert(name).second)
+      keep(fail("two entries are named '{0}'\nstart each with --entry NAME",
+                name));
+  };
 
   Program program(graph);
-  llvm::StringSet<> names;
+  std::deque<EvaluationLoop> loops;
   for (const Entry &entry : entries) {
+    if (entry.evaluation) {
+      EvaluationLoop &loop = loops.emplace_back(graph, entry);
+      checkIsNew(loop.getName());
+      keep(loop.plan(loader, program));
+      continue;
+    }
     Expected<Subgraph> subgraph = resolveEntry(graph, model.signatures, entry);
     if (!subgraph) {
       keep(subgraph.takeError());
       continue;
     }
-    if (!names.insert(subgraph->name).second)
-      keep(fail("two entries are named '{0}'\nstart each with --entry NAME",
-                subgraph->name));
+    checkIsNew(subgraph->name);
     keep(checkPlaceholdersAreFed(graph, *subgraph));
     keep(program.addEntry(std::move(*subgraph)));
   }
+  AttributeCache attributes;
+  Error loadErrors = loader.plan(program, attributes);
   keep(checkOpsAreSupported(program));
   for (Routine &entry : program.entries)
-    keep(getFeedTypes(graph, entry.subgraph).moveInto(entry.inputTypes));
+    if (!entry.subgraph.isPart)
+      keep(getFeedTypes(graph, entry.subgraph).moveInto(entry.inputTypes));
+  keep(std::move(loadErrors));
   if (errors)
     return errors;
 
@@ -77,23 +100,42 @@ static Error buildModule(const Model &model, ArrayRef<Entry> entries,
     if (entry.subgraph.isDefault)
       emitRemark(module.getLoc(),
                  describeEntry(entry.subgraph, entry.inputTypes));
-  return buildProgram(program, module);
+  SymbolTable symbols(module);
+  if (Error error = buildProgram(program, symbols, attributes))
+    return error;
+  for (EvaluationLoop &loop : loops)
+    if (Error error = loop.build(symbols))
+      return error;
+  return loader.build(symbols);
 }
 
 OwningOpRef<ModuleOp> importModel(const Model &model, ArrayRef<Entry> entries,
+                                  const LoadOptions &options,
                                   MLIRContext &context) {
   context.loadDialect<func::FuncDialect>();
-  Library library(model.graph.library(),
-                  *context.getOrLoadDialect<tf::TFDialect>());
-  Graph graph(model.graph, library);
+  ModelGraph own(model, context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
   std::vector<Entry> chosen =
       entries.empty() ? getDefaultEntries(model) : entries.vec();
-  if (Error errors = buildModule(model, chosen, graph, *module)) {
+  if (Error errors = buildModule(model, chosen, options, own.graph, *module)) {
     emitErrors(context, std::move(errors));
     return nullptr;
   }
   return module;
+}
+
+bool isModelFile(const Model &model, const LoadOptions &options,
+                 StringRef path) {
+  if (!llvm::sys::fs::exists(path))
+    return false;
+  if (llvm::sys::fs::equivalent(model.file, path))
+    return true;
+  auto checkpoints = expectedToOptional(Checkpoints::open(model, options));
+  auto hasFile = [&](const std::optional<Checkpoint> &checkpoint) {
+    return checkpoint && checkpoint->hasFile(path);
+  };
+  return checkpoints &&
+         (hasFile(checkpoints->main) || hasFile(checkpoints->warmStart));
 }
 
 void emitErrors(MLIRContext &context, Error errors) {

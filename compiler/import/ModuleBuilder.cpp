@@ -2,7 +2,6 @@
 
 #include "compiler/import/ModuleBuilder.h"
 
-#include "compiler/import/BodyBuilder.h"
 #include "compiler/import/Calls.h"
 #include "compiler/import/Failure.h"
 #include "compiler/import/Ops.h"
@@ -16,8 +15,9 @@ namespace firn::importer {
 namespace {
 class ModuleBuilder {
 public:
-  explicit ModuleBuilder(ModuleOp module)
-      : builder(module.getContext()), symbols(module), gradients(symbols) {}
+  ModuleBuilder(SymbolTable &symbols, AttributeCache &attributes)
+      : builder(symbols.getOp()), symbols(symbols), gradients(symbols),
+        attributes(attributes) {}
 
   Error build(Program &program);
 
@@ -27,9 +27,9 @@ private:
   Error buildEntry(Routine &entry);
 
   Builder builder;
-  SymbolTable symbols;
+  SymbolTable &symbols;
   Gradients gradients;
-  AttributeCache attributes;
+  AttributeCache &attributes;
 };
 } // namespace
 
@@ -80,6 +80,13 @@ static SmallVector<DictionaryAttr> getNames(Builder &builder,
   return names;
 }
 
+void namePorts(func::FuncOp entry, ArrayRef<Feed> feeds,
+               ArrayRef<Fetch> fetches) {
+  Builder builder(entry);
+  entry.setAllArgAttrs(getNames(builder, feeds));
+  entry.setAllResultAttrs(getNames(builder, fetches));
+}
+
 Error ModuleBuilder::buildEntry(Routine &entry) {
   if (Error error = buildCallees(entry))
     return error;
@@ -88,17 +95,21 @@ Error ModuleBuilder::buildEntry(Routine &entry) {
     return results.takeError();
   entry.op.setType(builder.getFunctionType(entry.inputTypes,
                                            ValueRange(*results).getTypes()));
-  entry.op.setAllArgAttrs(getNames(builder, entry.subgraph.feeds));
-  entry.op.setAllResultAttrs(getNames(builder, entry.subgraph.fetches));
+  if (!entry.subgraph.isPart)
+    namePorts(entry.op, entry.subgraph.feeds, entry.subgraph.fetches);
   return Error::success();
 }
 
 Error ModuleBuilder::build(Program &program) {
   // These come first, so that no function takes an entry's name.
   for (Routine &entry : program.entries) {
-    entry.op =
-        func::FuncOp::create(builder.getUnknownLoc(), entry.subgraph.name,
-                             builder.getFunctionType(entry.inputTypes, {}));
+    const std::string &name = entry.subgraph.name;
+    FunctionType type = builder.getFunctionType(entry.inputTypes, {});
+    if (entry.subgraph.isPart) {
+      entry.op = declareFunction(symbols, name, type);
+      continue;
+    }
+    entry.op = func::FuncOp::create(builder.getUnknownLoc(), name, type);
     symbols.insert(entry.op);
   }
   for (Routine &entry : program.entries)
@@ -107,8 +118,14 @@ Error ModuleBuilder::build(Program &program) {
   return Error::success();
 }
 
-Error buildProgram(Program &program, ModuleOp module) {
-  return ModuleBuilder(module).build(program);
+Error buildProgram(Program &program, SymbolTable &symbols,
+                   AttributeCache &attributes) {
+  return ModuleBuilder(symbols, attributes).build(program);
+}
+
+Values callPart(OpBuilder &builder, const Routine &part, ValueRange arguments) {
+  return cantFail(
+      createCall(builder, builder.getUnknownLoc(), part.op, arguments));
 }
 
 } // namespace firn::importer

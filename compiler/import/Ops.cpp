@@ -59,12 +59,16 @@ Expected<Operation *> createOp(OpBuilder &builder, Location location,
   return builder.create(state);
 }
 
-Value createConst(OpBuilder &builder, Location location,
-                  DenseElementsAttr value) {
+Value createConst(OpBuilder &builder, Location location, ElementsAttr value) {
   NamedAttribute attributes[] = {
       {"dtype", TypeAttr::get(value.getElementType())}, {"value", value}};
   return cantFail(createOp(builder, location, "Const", {}, attributes))
       ->getResult(0);
+}
+
+Value createText(OpBuilder &builder, Location location, StringRef text) {
+  auto type = RankedTensorType::get({}, builder.getType<tf::StringType>());
+  return createConst(builder, location, DenseElementsAttr::get(type, text));
 }
 
 Value createScalar(OpBuilder &builder, Location location, Type dtype,

@@ -16,7 +16,10 @@ createOp(mlir::OpBuilder &builder, mlir::Location location,
          llvm::ArrayRef<mlir::NamedAttribute> attributes = {});
 
 mlir::Value createConst(mlir::OpBuilder &builder, mlir::Location location,
-                        mlir::DenseElementsAttr value);
+                        mlir::ElementsAttr value);
+/// A scalar string.
+mlir::Value createText(mlir::OpBuilder &builder, mlir::Location location,
+                       llvm::StringRef text);
 /// A scalar of any integer or float type.
 mlir::Value createScalar(mlir::OpBuilder &builder, mlir::Location location,
                          mlir::Type dtype, double value);

@@ -133,11 +133,15 @@ static Error checkFeedsDiffer(ArrayRef<Feed> feeds) {
   return Error::success();
 }
 
-static void separatePlaceholders(Subgraph &subgraph) {
+Error prune(const Graph &graph, Subgraph &subgraph) {
+  if (Error error = schedule(graph, subgraph).moveInto(subgraph.nodes))
+    return error;
+  subgraph.unfed.clear();
   auto isUnfed = [](const Node *node) { return isPlaceholder(*node); };
   copy_if(subgraph.nodes, std::back_inserter(subgraph.unfed), isUnfed);
   erase_if(subgraph.nodes, isUnfed);
   sort(subgraph.unfed, [](auto *a, auto *b) { return a->name() < b->name(); });
+  return Error::success();
 }
 
 Expected<Subgraph> resolveEntry(const Graph &graph,
@@ -170,9 +174,8 @@ Expected<Subgraph> resolveEntry(const Graph &graph,
       return fail("the graph has no final tensor to return\nname one with "
                   "--output TENSOR");
   }
-  if (Error error = schedule(graph, subgraph).moveInto(subgraph.nodes))
+  if (Error error = prune(graph, subgraph))
     return error;
-  separatePlaceholders(subgraph);
   if (isGuessed)
     for (const Node *node : std::exchange(subgraph.unfed, {}))
       subgraph.feeds.push_back({.name = node->name(), .tensor = {node, 0}});

@@ -30,6 +30,9 @@ struct Subgraph {
   std::vector<const Node *> targets;
   /// Whether firn chose the fetches, so that the user has to be told.
   bool isDefault = false;
+  /// Whether it is only a part of the initialiser or of an evaluation, and so
+  /// becomes a private function.
+  bool isPart = false;
   /// The nodes to run, in order. None is a placeholder.
   std::vector<const Node *> nodes;
   /// The placeholders that the nodes need and that have no feed, by name.
@@ -40,6 +43,9 @@ struct Subgraph {
 llvm::Expected<Subgraph>
 resolveEntry(const Graph &graph, llvm::ArrayRef<proto::Signature> signatures,
              const Entry &entry);
+
+/// Fills in `nodes` and `unfed` from the feeds, fetches and targets.
+llvm::Error prune(const Graph &graph, Subgraph &subgraph);
 
 llvm::Error checkPlaceholdersAreFed(const Graph &graph,
                                     const Subgraph &subgraph);

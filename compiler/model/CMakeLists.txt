@@ -8,6 +8,7 @@ add_custom_command(OUTPUT ${sources} ${headers}
   DEPENDS ${protos})
 
 firn_library(FirnModel
+  Collections.cpp
   ForeignFiles.cpp
   Model.cpp
   TextFormat.cpp

@@ -27,33 +27,32 @@ static bool hasOps(const proto::GraphDef &graph) {
   });
 }
 
-/// Every kind of file is returned as a SavedModel, the most general.
-static std::optional<proto::SavedModel> parseBinary(StringRef bytes) {
+static std::optional<ModelFile> parseBinary(StringRef bytes) {
   auto parse = [&](google::protobuf::Message &message) {
     return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
   };
   proto::SavedModel saved;
   if (proto::GraphDef graph; parse(graph) && hasOps(graph)) {
     *saved.add_meta_graphs()->mutable_graph_def() = std::move(graph);
-    return saved;
+    return ModelFile{ModelKind::GraphDef, std::move(saved)};
   }
   if (proto::MetaGraph meta; parse(meta) && hasOps(meta.graph_def())) {
     *saved.add_meta_graphs() = std::move(meta);
-    return saved;
+    return ModelFile{ModelKind::MetaGraph, std::move(saved)};
   }
   if (parse(saved) && any_of(saved.meta_graphs(), [](const auto &meta) {
         return hasOps(meta.graph_def());
       }))
-    return saved;
+    return ModelFile{ModelKind::SavedModel, std::move(saved)};
   return std::nullopt;
 }
 
-static Expected<proto::SavedModel> parseAnyFormat(StringRef bytes) {
+static Expected<ModelFile> parseAnyFormat(StringRef bytes) {
   if (bytes.size() > std::numeric_limits<int>::max())
     return createStringError(
         "the file is larger than 2 GiB, which no TensorFlow graph can be");
-  if (std::optional<proto::SavedModel> saved = parseBinary(bytes))
-    return std::move(*saved);
+  if (std::optional<ModelFile> file = parseBinary(bytes))
+    return std::move(*file);
 
   bytes.consume_front("\xEF\xBB\xBF");
   if (Error foreign = refuseForeignFile(bytes))
@@ -89,10 +88,11 @@ static Expected<proto::MetaGraph &> chooseGraph(proto::SavedModel &saved,
   return createStringError(message);
 }
 
-static std::vector<proto::Signature> getSignatures(proto::MetaGraph &meta) {
+static std::vector<proto::Signature>
+getSignatures(const proto::MetaGraph &meta) {
   auto byKey = [](const auto &a, const auto &b) { return a.key() < b.key(); };
   std::vector<proto::Signature> signatures;
-  for (proto::Signature &signature : *meta.mutable_signature_def()) {
+  for (proto::Signature signature : meta.signature_def()) {
     // These name ops for the loader to run.
     if (StringRef(signature.key()).starts_with("__saved_model_"))
       continue;
@@ -105,16 +105,17 @@ static std::vector<proto::Signature> getSignatures(proto::MetaGraph &meta) {
 }
 
 Expected<Model> parseModel(StringRef bytes, ArrayRef<std::string> tags) {
-  Expected<proto::SavedModel> saved = parseAnyFormat(bytes);
-  if (!saved)
-    return saved.takeError();
-  Expected<proto::MetaGraph &> meta = chooseGraph(*saved, tags);
+  Expected<ModelFile> file = parseAnyFormat(bytes);
+  if (!file)
+    return file.takeError();
+  Expected<proto::MetaGraph &> meta = chooseGraph(file->saved, tags);
   if (!meta)
     return meta.takeError();
   if (meta->graph_def().node().empty())
     return createStringError("the file has no nodes\nfirn reads a TensorFlow "
                              "GraphDef, MetaGraph or SavedModel");
-  return Model{std::move(*meta->mutable_graph_def()), getSignatures(*meta)};
+  return Model{file->kind, std::move(*meta->mutable_graph_def()),
+               getSignatures(*meta), std::move(*meta)};
 }
 
 static Expected<std::string> findFile(StringRef path) {
@@ -129,6 +130,15 @@ static Expected<std::string> findFile(StringRef path) {
   if (!sys::fs::exists(path) && sys::fs::exists(path + ".index"))
     return refuseCheckpoint();
   return path.str();
+}
+
+std::string Model::getFolder() const {
+  // Such a path names a stream, even where a file is behind it.
+  if (!sys::fs::is_regular_file(file) || file == "/dev/stdin" ||
+      file.starts_with("/dev/fd/") || file.starts_with("/proc/"))
+    return "";
+  StringRef folder = sys::path::parent_path(file);
+  return folder.empty() ? "." : folder.str();
 }
 
 Expected<Model> readModel(StringRef path, ArrayRef<std::string> tags) {
@@ -147,6 +157,8 @@ Expected<Model> readModel(StringRef path, ArrayRef<std::string> tags) {
     consumeError(model.takeError());
     return refuseCheckpoint();
   }
+  if (model)
+    model->file = *file;
   return model;
 }
 

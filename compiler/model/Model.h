@@ -14,11 +14,27 @@
 
 namespace firn {
 
+enum class ModelKind : uint8_t { GraphDef, MetaGraph, SavedModel };
+
+/// A file of any kind, held as a SavedModel, which is the most general.
+struct ModelFile {
+  ModelKind kind;
+  proto::SavedModel saved;
+};
+
 struct Model {
+  ModelKind kind;
   /// With its function library. Nothing in it has been checked.
   proto::GraphDef graph;
   /// Those that a user can call. They and their ports are sorted by key.
   std::vector<proto::Signature> signatures;
+  /// All that was saved around the graph: saver, collections and so on.
+  proto::MetaGraph meta;
+  /// Empty if it was not read from a file.
+  std::string file;
+
+  /// Where that file lies, or empty if it is a stream.
+  std::string getFolder() const;
 };
 
 /// `path` is a file, binary or text, or a SavedModel's folder. `tags` choose

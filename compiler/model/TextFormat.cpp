@@ -57,12 +57,23 @@ struct FirstError : pb::io::ErrorCollector {
 
   std::string message;
 };
+
+/// Text spells out the messages that a collection holds, under their types.
+struct TypeFinder : pb::TextFormat::Finder {
+  const pb::Descriptor *FindAnyType(const pb::Message &, const std::string &,
+                                    const std::string &name) const override {
+    return name == "tensorflow.AssetFileDef" ? proto::Asset::descriptor()
+                                             : proto::Opaque::descriptor();
+  }
+};
 } // namespace
 
-Expected<proto::SavedModel> parseText(StringRef text) {
+Expected<ModelFile> parseText(StringRef text) {
   FirstError error;
+  TypeFinder types;
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
+  parser.SetFinder(&types);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(maxNesting);
   pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
@@ -73,20 +84,23 @@ Expected<proto::SavedModel> parseText(StringRef text) {
   proto::SavedModel saved;
   if (!file.meta_graphs().empty()) {
     saved.mutable_meta_graphs()->Swap(file.mutable_meta_graphs());
-    return saved;
+    return ModelFile{ModelKind::SavedModel, std::move(saved)};
   }
   proto::MetaGraph &meta = *saved.add_meta_graphs();
   proto::GraphDef &graph = *meta.mutable_graph_def();
-  if (file.has_graph_def()) {
-    graph.Swap(file.mutable_graph_def());
-    meta.mutable_meta_info_def()->Swap(file.mutable_meta_info_def());
-    meta.mutable_signature_def()->Swap(file.mutable_signature_def());
-  } else {
+  if (!file.has_graph_def()) {
     graph.mutable_node()->Swap(file.mutable_node());
     graph.mutable_library()->Swap(file.mutable_library());
     graph.mutable_versions()->Swap(file.mutable_versions());
+    return ModelFile{ModelKind::GraphDef, std::move(saved)};
   }
-  return saved;
+  graph.Swap(file.mutable_graph_def());
+  meta.mutable_meta_info_def()->Swap(file.mutable_meta_info_def());
+  meta.mutable_saver_def()->Swap(file.mutable_saver_def());
+  meta.mutable_collection_def()->Swap(file.mutable_collection_def());
+  meta.mutable_signature_def()->Swap(file.mutable_signature_def());
+  meta.mutable_asset_file_def()->Swap(file.mutable_asset_file_def());
+  return ModelFile{ModelKind::MetaGraph, std::move(saved)};
 }
 
 } // namespace firn

@@ -3,7 +3,7 @@
 #ifndef FIRN_COMPILER_MODEL_TEXTFORMAT_H
 #define FIRN_COMPILER_MODEL_TEXTFORMAT_H
 
-#include "compiler/model/Containers.pb.h"
+#include "compiler/model/Model.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -12,8 +12,7 @@ namespace firn {
 
 bool looksLikeText(llvm::StringRef bytes);
 
-/// A GraphDef or a MetaGraph is returned as a SavedModel with one graph.
-llvm::Expected<proto::SavedModel> parseText(llvm::StringRef text);
+llvm::Expected<ModelFile> parseText(llvm::StringRef text);
 
 } // namespace firn
 

@@ -3,6 +3,7 @@
 #include "compiler/driver/Registration.h"
 #include "compiler/import/Import.h"
 #include "tools/firn/EntryOptions.h"
+#include "tools/firn/ModelOptions.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Tools/mlir-translate/MlirTranslateMain.h"
@@ -12,19 +13,24 @@
 using namespace mlir;
 using namespace firn;
 
-static LogicalResult importGraph(StringRef bytes, const EntryOptions &options,
-                                 raw_ostream &os, MLIRContext &context) {
+static LogicalResult importGraph(const llvm::MemoryBuffer &file,
+                                 ArrayRef<Entry> entries,
+                                 const ModelOptions &options, raw_ostream &os,
+                                 MLIRContext &context) {
   DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
 
-  llvm::Expected<Model> model = parseModel(bytes, options.getTags());
+  LoadOptions load = options.get();
+  llvm::Error wrong = options.check();
+  llvm::Expected<Model> model =
+      wrong ? std::move(wrong) : parseModel(file.getBuffer(), load.tags);
   if (!model) {
     emitErrors(context, model.takeError());
     return failure();
   }
-  OwningOpRef<ModuleOp> module =
-      importModel(*model, options.getEntries(), context);
+  model->file = file.getBufferIdentifier();
+  OwningOpRef<ModuleOp> module = importModel(*model, entries, load, context);
   if (!module || failed(verify(*module)))
     return failure();
   module->print(os, OpPrintingFlags().enableDebugInfo());
@@ -32,13 +38,14 @@ static LogicalResult importGraph(StringRef bytes, const EntryOptions &options,
 }
 
 int main(int argc, char **argv) {
-  EntryOptions options(llvm::cl::SubCommand::getTopLevel());
+  EntryOptions entries(llvm::cl::SubCommand::getTopLevel());
+  ModelOptions options(llvm::cl::SubCommand::getTopLevel());
   TranslateRegistration registration(
       "import-graphdef", "Import a GraphDef, a MetaGraph or a saved_model.pb",
       [&](const std::shared_ptr<llvm::SourceMgr> &sources, raw_ostream &os,
           MLIRContext *context) {
         const auto *file = sources->getMemoryBuffer(sources->getMainFileID());
-        return importGraph(file->getBuffer(), options, os, *context);
+        return importGraph(*file, entries.getEntries(), options, os, *context);
       });
   return failed(mlirTranslateMain(argc, argv, "firn's translation tool"));
 }

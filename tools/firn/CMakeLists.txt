@@ -1,9 +1,15 @@
-firn_library(FirnEntryOptions EntryOptions.cpp)
+firn_library(FirnEntryOptions
+  EntryOptions.cpp
+  EvaluationOptions.cpp
+  ModelOptions.cpp)
 
 firn_tool(firn
+  Command.cpp
   CompileCommand.cpp
+  EvalCommand.cpp
   Main.cpp
   OpsCommand.cpp
+  VarsCommand.cpp
   LINK FirnDriver FirnEntryOptions)
 set_property(SOURCE Main.cpp
   PROPERTY COMPILE_DEFINITIONS FIRN_VERSION="${PROJECT_VERSION}")

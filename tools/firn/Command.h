@@ -4,12 +4,20 @@
 #define FIRN_TOOLS_FIRN_COMMAND_H
 
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/LogicalResult.h"
 
 #include <memory>
 
 namespace firn {
 
 enum class ExitStatus : uint8_t { Success, Failure, WrongCommandLine };
+
+/// Prints an error, with its lines after the first as notes.
+ExitStatus refuse(ExitStatus status, const llvm::Twine &message);
+
+inline ExitStatus getExitStatus(llvm::LogicalResult result) {
+  return succeeded(result) ? ExitStatus::Success : ExitStatus::Failure;
+}
 
 /// A command declares its options as members, each with `cl::sub(subcommand)`,
 /// which keeps them apart from the global ones of LLVM's libraries.
@@ -29,7 +37,9 @@ protected:
 };
 
 std::unique_ptr<Command> createCompileCommand();
+std::unique_ptr<Command> createEvalCommand();
 std::unique_ptr<Command> createOpsCommand();
+std::unique_ptr<Command> createVarsCommand();
 
 } // namespace firn
 

@@ -3,10 +3,10 @@
 #include "compiler/driver/Compile.h"
 #include "tools/firn/Command.h"
 #include "tools/firn/EntryOptions.h"
+#include "tools/firn/ModelOptions.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 
@@ -21,13 +21,6 @@ static EmitKind getKindFromExtension(StringRef output) {
       .Case(".ll", EmitKind::LLVM)
       .Case(".mlir", EmitKind::Firn)
       .Default(EmitKind::Executable);
-}
-
-static ExitStatus refuse(ExitStatus status, const Twine &cause,
-                         const Twine &advice) {
-  WithColor::error(errs(), "firn") << cause << "\n";
-  WithColor::note(errs().indent(2)) << advice << "\n";
-  return status;
 }
 
 namespace {
@@ -49,6 +42,7 @@ EXAMPLES:
   firn compile model.pb -o model
   firn compile model.pb -o libmodel.so --input 'images=?,224,224,3' --output scores
   firn compile saved_model/ -o model.o --signature serving_default
+  firn compile model.meta --checkpoint train/ -o train --input x --input labels --op train
   firn compile model.pb -o model.a --entry embed --input ids --output vectors \
                                    --entry score --input vectors --output logits
   firn compile model.pb -o - --emit tf
@@ -115,33 +109,33 @@ private:
       cl::values(clEnumValN(Precision::F32, "f32", "The default"),
                  clEnumValN(Precision::TF32, "tf32", "Not supported"),
                  clEnumValN(Precision::BF16, "bf16", "Not supported"))};
-  cl::opt<std::string> checkpoint{
-      "checkpoint", sub, cat, cl::value_desc("path"),
-      cl::desc("The values of the variables (not supported)")};
+  ModelOptions loading{subcommand};
   EntryOptions entries{subcommand};
 };
 } // namespace
 
 ExitStatus CompileCommand::run() {
   if (model.empty() || output.empty())
-    return refuse(ExitStatus::WrongCommandLine,
-                  model.empty() ? "no model is given" : "no output is given",
-                  "usage: firn compile MODEL -o OUT; see firn compile --help");
+    return refuse(
+        ExitStatus::WrongCommandLine,
+        Twine(model.empty() ? "no model" : "no output") +
+            " is given\n"
+            "usage: firn compile MODEL -o OUT; see firn compile --help");
   EmitKind kind =
       emit.getNumOccurrences() ? emit : getKindFromExtension(output);
   if (device == Device::Cuda || kind == ptxKind)
     return refuse(ExitStatus::Failure,
-                  "--device cuda and --emit ptx are not supported yet",
+                  "--device cuda and --emit ptx are not supported yet\n"
                   "leave the option out to compile for the CPU");
   if (precision != Precision::F32)
     return refuse(ExitStatus::Failure,
-                  "--precision tf32 and bf16 are not supported yet",
+                  "--precision tf32 and bf16 are not supported yet\n"
                   "leave the option out to compute in float32");
-  if (checkpoint.getNumOccurrences())
-    return refuse(ExitStatus::Failure, "--checkpoint is not supported yet",
-                  "freeze the graph with convert_variables_to_constants");
+  if (Error error = loading.check())
+    return refuse(ExitStatus::WrongCommandLine, toString(std::move(error)));
   if (output == "-" && kind > EmitKind::Assembly)
-    return refuse(ExitStatus::WrongCommandLine, "-o - prints only text",
+    return refuse(ExitStatus::WrongCommandLine,
+                  "-o - prints only text\n"
                   "name a file, or add --emit asm, llvm, tf, firn, kernels or "
                   "plan");
 
@@ -149,12 +143,11 @@ ExitStatus CompileCommand::run() {
                          .output = output,
                          .emit = kind,
                          .entries = entries.getEntries(),
-                         .tags = entries.getTags(),
+                         .load = loading.get(),
                          .triple = triple,
                          .cpu = cpu,
                          .name = name};
-  return succeeded(compile(options)) ? ExitStatus::Success
-                                     : ExitStatus::Failure;
+  return getExitStatus(compile(options));
 }
 
 std::unique_ptr<Command> createCompileCommand() {

@@ -44,11 +44,7 @@ Entry &EntryOptions::getLatest() {
 }
 
 EntryOptions::EntryOptions(cl::SubCommand &command)
-    : tags("tags", cl::sub(command), cl::cat(getCategory()), cl::CommaSeparated,
-           cl::value_desc("a,b"),
-           cl::desc("Choose a SavedModel's graph (default: the only one, or "
-                    "serve)")),
-      names("entry", cl::sub(command), cl::cat(getCategory()),
+    : names("entry", cl::sub(command), cl::cat(getCategory()),
             cl::value_desc("name"),
             cl::desc("Start an entry; the options after it belong to it")),
       signatures("signature", cl::sub(command), cl::cat(getCategory()),
@@ -61,7 +57,11 @@ EntryOptions::EntryOptions(cl::SubCommand &command)
       inputs("input", cl::sub(command), cl::cat(getCategory()),
              cl::value_desc("tensor[=sizes]"),
              cl::desc("Feed a tensor, which cuts the graph there. Sizes are "
-                      "like\n1,224,224,3 or ?,128, or empty for a scalar")) {
+                      "like\n1,224,224,3 or ?,128, or empty for a scalar")),
+      evaluation(command, [this]() -> Evaluation & {
+        std::optional<Evaluation> &own = getLatest().evaluation;
+        return own ? *own : own.emplace();
+      }) {
   names.setCallback(
       [this](const std::string &name) { entries.push_back({.name = name}); });
   signatures.setCallback([this](const std::string &key) {

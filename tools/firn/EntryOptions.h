@@ -1,11 +1,9 @@
-// The options that choose a model's graph and describe its entries.
+// The options that describe a model's entries.
 
 #ifndef FIRN_TOOLS_FIRN_ENTRYOPTIONS_H
 #define FIRN_TOOLS_FIRN_ENTRYOPTIONS_H
 
-#include "compiler/import/Entry.h"
-
-#include "llvm/Support/CommandLine.h"
+#include "tools/firn/EvaluationOptions.h"
 
 namespace firn {
 
@@ -15,9 +13,6 @@ public:
   explicit EntryOptions(llvm::cl::SubCommand &command);
 
   const std::vector<Entry> &getEntries() const { return entries; }
-  std::vector<std::string> getTags() const {
-    return {tags.begin(), tags.end()};
-  }
 
   static llvm::cl::OptionCategory &getCategory();
 
@@ -32,8 +27,9 @@ private:
   Entry &getLatest();
 
   std::vector<Entry> entries;
-  llvm::cl::list<std::string> tags, names, signatures, outputs, ops;
+  llvm::cl::list<std::string> names, signatures, outputs, ops;
   llvm::cl::list<Entry::Input, bool, InputParser> inputs;
+  EvaluationOptions evaluation;
 };
 
 } // namespace firn

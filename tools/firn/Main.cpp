@@ -17,8 +17,9 @@ int main(int argc, char **argv) {
     os << "firn " FIRN_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
   });
 
-  std::unique_ptr<Command> commands[] = {createCompileCommand(),
-                                         createOpsCommand()};
+  std::unique_ptr<Command> commands[] = {
+      createCompileCommand(), createEvalCommand(), createOpsCommand(),
+      createVarsCommand()};
   StringRef word = argc > 1 ? argv[1] : "";
   auto *chosen = find_if(commands, [&](const auto &command) {
     return command->getName() == word;

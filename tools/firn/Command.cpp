@@ -1,0 +1,17 @@
+// How a command refuses its command line.
+
+#include "tools/firn/Command.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+
+firn::ExitStatus firn::refuse(ExitStatus status, const Twine &message) {
+  std::string text = message.str();
+  auto lines = split(text, '\n');
+  WithColor::error(errs(), "firn") << *lines.begin() << "\n";
+  for (StringRef line : drop_begin(lines))
+    WithColor::note(errs().indent(2)) << line << "\n";
+  return status;
+}
