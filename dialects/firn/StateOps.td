@@ -27,6 +27,7 @@ def Firn_VariableOp : Firn_Op<"variable", [Symbol]> {
 
     Lowering turns `value` into an assignment in the initialiser. The reads of a
     `frozen` variable become constants; one that is `swappable` is never frozen.
+    An `unused` one is there only to be saved.
     Planning gives an `offset` in the instance's state to each variable that is
     of numbers, of static size and not frozen.
 
@@ -39,7 +40,7 @@ def Firn_VariableOp : Firn_Op<"variable", [Symbol]> {
                        OptionalAttr<ElementsAttr>:$value, OptionalAttr<StrAttr>:$key,
                        OptionalAttr<DenseI64ArrayAttr>:$full_shape,
                        OptionalAttr<DenseI64ArrayAttr>:$slice_start,
-                       UnitAttr:$swappable, UnitAttr:$frozen,
+                       UnitAttr:$swappable, UnitAttr:$frozen, UnitAttr:$unused,
                        OptionalAttr<I64Attr>:$offset);
   let assemblyFormat = "$sym_name $resource `:` $type (`=` $value^)? attr-dict";
   let builders = [OpBuilder<(ins "llvm::StringRef":$resource, "mlir::TensorType":$type)>];

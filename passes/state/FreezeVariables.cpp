@@ -2,6 +2,7 @@
 // constant, state of a fixed size, or state whose sizes may change.
 
 #include "dialects/firn/Module.h"
+#include "dialects/firn/SavedState.h"
 #include "dialects/firn/StateOps.h"
 #include "dialects/tf/ControlFlowOps.h"
 #include "dialects/tf/NodeLocation.h"
@@ -213,17 +214,18 @@ struct FreezeVariables : firn::impl::FreezeVariablesBase<FreezeVariables> {
 
     HandleTracer tracer(getOperation(), symbols);
     SmallVector<VariableOp> missing;
-    bool isSaved = false;
+    auto tables = getOperation()->getAttrOfType<ArrayAttr>(savedTablesAttr);
+    bool isSaved = tables && !tables.empty();
     for (auto &[variable, sources] : handles) {
       Usage usage = tracer.trace(sources);
       bool hasValue = variable.getValue().has_value();
       if (!hasValue && usage.needsValue && !usage.isAssigned)
         missing.push_back(variable);
+      variable.setUnused(sources.empty());
       variable.setFrozen(hasValue && !usage.isWritten &&
-                         !variable.getSwappable());
+                         (sources.empty() || !variable.getSwappable()));
       settleType(variable, usage);
-      isSaved |= variable.getKey() && !variable.getFrozen() &&
-                 (hasValue || usage.isWritten);
+      isSaved |= variable.getKey() && usage.isWritten;
     }
     reportMissing(missing);
     if (!missing.empty())
@@ -232,10 +234,16 @@ struct FreezeVariables : firn::impl::FreezeVariablesBase<FreezeVariables> {
     // Where anything is saved, a checkpoint must hold the constants too.
     bool needsInitializer = false;
     for (VariableOp variable : llvm::make_first_range(handles)) {
-      if (!isSaved)
+      if (variable.getUnused() && !variable.getValue()) {
+        symbols.erase(variable);
+        continue;
+      }
+      if (!isSaved && variable.getFrozen())
         variable.removeKeyAttr();
-      needsInitializer |= variable.getValue() &&
-                          (!variable.getFrozen() || variable.getKey());
+      if (!isSaved && variable.getKey())
+        getOperation()->setAttr(restoreOnlyAttr, UnitAttr::get(&getContext()));
+      needsInitializer |=
+          variable.getValue() && (!variable.getFrozen() || variable.getKey());
     }
     if (needsInitializer)
       addInitializer(getOperation(), symbols);

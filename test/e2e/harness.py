@@ -134,12 +134,16 @@ def compile_graph(folder, graph, entries, flags):
     return compile_model(model, folder / "model", "--emit", "exe", *flags, *words)
 
 
-def run_tensorflow(graph, calls):
+def make_config():
     """Runs each op's own kernel: TensorFlow's graph rewrites are off."""
     config = tf.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
-    with tf.Session(graph=graph, config=config) as session:
+    return config
+
+
+def run_tensorflow(graph, calls):
+    with tf.Session(graph=graph, config=make_config()) as session:
         return [
             [as_array(value) for value in session.run(call.outputs, call.inputs)]
             for call in calls

@@ -11,24 +11,6 @@ from harness import normal, uniform
 ops = tf.raw_ops
 
 
-def use_v2(enabled):
-    (tf.enable_control_flow_v2 if enabled else tf.disable_control_flow_v2)()
-
-
-@pytest.fixture(params=["v1", "v2"])
-def either(request):
-    use_v2(request.param == "v2")
-    yield
-    use_v2(True)
-
-
-@pytest.fixture
-def v1():
-    use_v2(False)
-    yield
-    use_v2(True)
-
-
 def switch(x, predicate):
     return ops.Switch(data=x, pred=predicate)
 

@@ -26,16 +26,19 @@ class Program:
     def fork(self):
         """TensorFlow may trace a body twice, and must get the same one."""
         seed = self.random.random()
-        return lambda *given: Program(seed, *(given or (self.flags, self.steps)))
+        return lambda *given: type(self)(seed, *(given or (self.flags, self.steps)))
 
     def pick(self, values, count):
         """Favours recent values, which leaves older ones dead."""
         pool = values + values[-2:] * 2
         return [self.random.choice(pool) for _ in range(count)]
 
+    def list_simple_kinds(self):
+        return [self.blend, self.multiply, self.overwrite, self.overwrite]
+
     def block(self, values, results, depth):
         values = list(values)
-        kinds = [self.blend, self.multiply, self.overwrite, self.overwrite]
+        kinds = self.list_simple_kinds()
         kinds += [self.branch, self.loop, self.call] * (depth > 0)
         for _ in range(self.random.randint(0, 4)):
             values += self.random.choice(kinds)(values, depth - 1)

@@ -1,0 +1,139 @@
+"""The order of reads and writes, and what they cost."""
+
+import numpy as np
+import pytest
+import tensorflow.compat.v1 as tf
+
+from harness import integers, normal
+
+
+def plan_of_first_entry(session):
+    session.add_initializer()
+    return session.print_stage("plan").split("plan.entry")[1]
+
+
+def test_ref_is_an_alias_and_resource_a_snapshot(session, variable):
+    v = variable(normal(100))
+    early = tf.identity(v)
+    with tf.control_dependencies([early]):
+        write = v.assign_add(tf.ones([100]))
+    with tf.control_dependencies([write]):
+        late = early * 1
+    session.entry("main", outputs=[late, early])
+    session.add_initializer()
+    session.check("init", "main", "main")
+
+
+def test_unordered_reads_go_first(session, variable, v1):
+    v, flag = variable(1.0), tf.placeholder(tf.bool, [])
+    write = tf.cond(flag, lambda: v.assign(5.0) * 1, lambda: 0.0)
+    slow = v * 1
+    for _ in range(5):
+        slow = slow * v
+    session.entry("main", [flag], [write, slow])
+    session.add_initializer()
+    results = session.run("init", ("main", True), ("main", False))
+    assert [results[1][1], results[2][1]] == [1, 5**6]
+
+
+def test_swap(session, variable):
+    a, b = variable(normal(9, 9)), variable(normal(9, 9))
+    values = tf.transpose(b), a + tf.transpose(a)
+    with tf.control_dependencies(values):
+        session.entry("swap", ops=[a.assign(values[0]), b.assign(values[1])])
+    session.entry("turn", ops=[a.assign(tf.reverse(a, [0]) + a)])
+    session.entry("look", outputs=[a, b])
+    session.add_initializer()
+    session.check("init", "swap", "turn", "swap", "look")
+
+
+def test_writes_in_a_loop(session, either):
+    v, weights = tf.Variable(normal(2, 70)), tf.Variable(normal(70, 70) / 9)
+    steps = tf.placeholder(tf.int32, [])
+    before = v.read_value()
+
+    def body(i, total):
+        with tf.control_dependencies([total]):
+            new = v.assign(tf.tanh(v @ weights))
+        return i + 1, total + new
+
+    with tf.control_dependencies([before]):
+        total = tf.while_loop(lambda i, _: i < steps, body, [0, before * 1])[1]
+    session.entry("main", [steps], [total - before])
+    session.add_initializer()
+    session.check("init", ("main", 3), ("main", 0), ("main", 2), tolerance=1e-4)
+
+
+def test_ref_goes_round_a_loop(session, v1):
+    v = tf.Variable(1.0, use_resource=False)
+    last = tf.while_loop(
+        lambda i, _: i < 4,
+        lambda i, ref: (i + 1, tf.assign_add(ref, 2.0)),
+        [0, v._ref()],
+    )[1]
+    session.entry("main", outputs=[last * 1])
+    session.add_initializer()
+    session.check("init", "main", "main")
+
+
+def test_handles_pass_through_calls(session):
+    a, b = tf.Variable(normal(80)), tf.Variable(normal(80))
+
+    @tf.function(autograph=False)
+    def decay(v):
+        v.assign(v * 0.5)
+        return v + 1
+
+    session.entry("main", outputs=[decay(a) + decay(b)])
+    session.add_initializer()
+    session.check("init", "main", "main")
+
+
+def test_variable_chosen_at_run_time_is_refused(session, either):
+    a, b, flag = tf.Variable(1.0), tf.Variable(2.0), tf.placeholder(tf.bool, [])
+    handle = tf.cond(flag, lambda: tf.identity(a.handle), lambda: tf.identity(b.handle))
+    value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
+    session.entry("main", [flag], [value])
+    session.add_initializer()
+    session.refused(mentions="must be known at compile time")
+
+
+def test_variable_without_a_value_is_refused(session, variable):
+    session.entry("main", outputs=[variable(1.0, name="bias") + 1])
+    session.refused(mentions="variable 'bias' has no value")
+
+
+@pytest.mark.parametrize("optimizer", ["GradientDescent", "Adagrad", "Ftrl"])
+def test_embedding_is_never_copied(session, variable, optimizer):
+    table, ids = variable(normal(500, 24)), tf.placeholder(tf.int32, [None])
+    loss = tf.nn.l2_loss(tf.nn.embedding_lookup(table, ids))
+    step = getattr(tf.train, optimizer + "Optimizer")(0.1).minimize(loss)
+    session.entry("step", [ids], [loss], [step])
+    plan = plan_of_first_entry(session)
+    assert "plan.copy" not in plan
+    steps = [("step", integers(0, 20, count)) for count in (30, 0, 7)]
+    session.check("init", *steps, tolerance=1e-4)
+
+
+def test_moving_average_is_one_kernel(session, variable):
+    v, x = variable(normal(900)), tf.placeholder(tf.float32, [900])
+    session.entry("step", [x], ops=[v.assign_sub((v - x) * 0.1)])
+    plan = plan_of_first_entry(session)
+    assert (plan.count("plan.launch"), plan.count("plan.copy")) == (1, 0)
+
+
+@pytest.mark.parametrize("optimizer", ["GradientDescent", "Adam"])
+def test_training_step(session, variable, optimizer):
+    x = tf.placeholder(tf.float32, [None, 50])
+    first, second = variable(normal(50, 70) / 7), variable(normal(70, 3) / 8)
+    bias = variable(np.zeros(70, np.float32))
+    loss = tf.reduce_mean(tf.square(tf.nn.relu(x @ first + bias) @ second - x[:, :3]))
+    loss += 0.01 * tf.nn.l2_loss(first)
+    count = variable(np.int64(0), trainable=False)
+    with tf.control_dependencies([loss]):
+        step = getattr(tf.train, optimizer + "Optimizer")(0.01).minimize(loss, count)
+    session.entry("step", [x], [loss], [step])
+    session.entry("look", outputs=[first, second, bias, count])
+    session.add_initializer()
+    steps = [("step", normal(rows, 50)) for rows in (32, 5, 700)]
+    session.check("init", *steps, "look", tolerance=1e-4, threads=2)
