@@ -57,8 +57,9 @@ static bool isEntryOp(Operation *op) {
     return false;
   return isScalarArithmetic(op) || isBranchOrLoop(op) ||
          !getAccessedVariables(op).empty() ||
-         isa<func::CallOp, ConstantOp, ReshapeOp, CallOp, LoadOp, CheckOp,
-             tensor::EmptyOp, tensor::FromElementsOp, func::ReturnOp>(op);
+         isa<func::CallOp, CallbackOp, ConstantOp, ReshapeOp, CallOp, LoadOp,
+             CheckOp, tensor::EmptyOp, tensor::FromElementsOp, func::ReturnOp>(
+             op);
 }
 
 static bool usesOffset(Operation *op) {
@@ -89,7 +90,7 @@ static bool fitsKernels(Operation *op) {
 
 static bool fitsPlan(Operation *op) {
   return isa<plan::PlanDialect>(op->getDialect()) || isScalarArithmetic(op) ||
-         isBranchOrLoop(op) || isa<CheckOp>(op);
+         isBranchOrLoop(op) || isa<CheckOp, CallbackOp>(op);
 }
 
 namespace {

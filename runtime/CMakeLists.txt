@@ -3,26 +3,26 @@
 # that it uses; libraries.a, the third-party code that those may call; and
 # main.o, the rest of an executable.
 
-# The compiler reads checkpoints with these too.
-set(reader_sources
+# The compiler reads and writes checkpoints with these too.
+set(format_sources
+  checkpoint/Commit.cpp
   checkpoint/Job.cpp
   checkpoint/Locate.cpp
   checkpoint/Messages.cpp
+  checkpoint/NewFile.cpp
   checkpoint/Reader.cpp
   checkpoint/ReadV1.cpp
   checkpoint/ReadV2.cpp
   checkpoint/SortedTable.cpp
   checkpoint/StateFile.cpp
+  checkpoint/WriteV2.cpp
   wire/Crc32c.cpp)
 
 set(model_sources
-  ${reader_sources}
-  checkpoint/Commit.cpp
-  checkpoint/NewFile.cpp
+  ${format_sources}
   checkpoint/Restore.cpp
   checkpoint/Save.cpp
   checkpoint/SavedTables.cpp
-  checkpoint/WriteV2.cpp
   core/Abi.cpp
   core/BufferPool.cpp
   core/Call.cpp
@@ -40,6 +40,21 @@ set(model_sources
   images/Image.cpp
   images/Jpeg.cpp
   images/Png.cpp
+  data/Batches.cpp
+  data/Buffered.cpp
+  data/CsvFiles.cpp
+  data/Dataset.cpp
+  data/Elements.cpp
+  data/Files.cpp
+  data/Function.cpp
+  data/Inflate.cpp
+  data/Iterators.cpp
+  data/Mapping.cpp
+  data/Memory.cpp
+  data/Records.cpp
+  data/Sequences.cpp
+  data/Shuffle.cpp
+  data/Sources.cpp
   linalg/Decompositions.cpp
   linalg/Householder.cpp
   order/Positions.cpp
@@ -142,6 +157,6 @@ target_compile_options(FirnRuntime PRIVATE ${language_flags})
 target_link_libraries(FirnRuntime PUBLIC FirnRegexBridge ${c_archives})
 
 # The file formats that the compiler and its tools share with models.
-add_library(FirnFileFormats STATIC ${reader_sources} main/Npy.cpp)
+add_library(FirnFileFormats STATIC ${format_sources} main/Npy.cpp)
 target_include_directories(FirnFileFormats PUBLIC ${includes})
 target_compile_options(FirnFileFormats PRIVATE ${language_flags})

@@ -38,6 +38,7 @@ public:
       : builder(builder), weights(weights) {}
   void run(plan::EntryOp op, StringRef name);
   void run(plan::FunctionOp op);
+  void runCallback(plan::FunctionOp op);
 
 private:
   LLVM::LLVMFuncOp start(StringRef name, ArrayRef<Type> parameters,
@@ -76,6 +77,10 @@ private:
   Block *exit = nullptr;
 };
 } // namespace
+
+static std::string getFunctionName(StringRef symbol) {
+  return ("firn.function." + symbol).str();
+}
 
 Value EntryEmitter::getField(Value tensors, int64_t number, size_t offset) {
   return builder.addBytes(tensors,
@@ -172,6 +177,12 @@ Value EntryEmitter::emitPlace(Operation *op) {
             builder.call("firn_rt_state", instance, pointer),
             int64_t(state.getOffset()));
       })
+      .Case([&](CallbackOp callback) {
+        return LLVM::PtrToIntOp::create(
+            builder, builder.getI64Type(),
+            LLVM::AddressOfOp::create(builder, pointer,
+                                      getFunctionName(callback.getFunction())));
+      })
       .Case([&](plan::AllocOp alloc) { return emitAlloc(alloc); })
       .Case([&](plan::ReadOp read) {
         return emitLoad(builder,
@@ -225,10 +236,6 @@ void EntryEmitter::emitWhile(scf::WhileOp op) {
   emit(*op.getAfterBody());
   cf::BranchOp::create(builder, header, lookUp(op.getYieldOp().getResults()));
   builder.setInsertionPointToEnd(after);
-}
-
-static std::string getFunctionName(StringRef symbol) {
-  return ("firn.function." + symbol).str();
 }
 
 /// A function takes the instance, its arena and slots for its results.
@@ -339,6 +346,30 @@ void EntryEmitter::run(plan::FunctionOp op) {
   cf::BranchOp::create(builder, exit);
 }
 
+/// The runtime passes the arguments in slots. It calls in the middle of any
+/// entry, so the arena is a buffer from the pool.
+void EntryEmitter::runCallback(plan::FunctionOp op) {
+  Type pointer = builder.getPointerType();
+  LLVM::LLVMFuncOp function =
+      start(getFunctionName(op.getSymName()), {pointer, pointer}, op);
+  Block &body = *op.getBody();
+  SmallVector<Type> types =
+      llvm::map_to_vector(body.getArgumentTypes(),
+                          [&](Type type) { return builder.convertType(type); });
+  mapping.map(body.getArguments(),
+              builder.reload(function.getArgument(1), types));
+  arena =
+      builder.call("firn_rt_alloc",
+                   {instance, builder.getString(tf::describeNode(op.getLoc())),
+                    builder.getInteger(int64_t(op.getArena()))},
+                   pointer);
+  leaveIfFailed();
+  emit(body);
+  cf::BranchOp::create(builder, exit);
+  builder.setInsertionPointToStart(exit);
+  builder.call("firn_rt_free", {instance, arena});
+}
+
 namespace {
 struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
   using Base::Base;
@@ -362,7 +393,11 @@ struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
     // The planner has put each function before those that call it.
     for (plan::FunctionOp function :
          llvm::to_vector(module.getOps<plan::FunctionOp>())) {
-      EntryEmitter(builder, weights).run(function);
+      EntryEmitter emitter(builder, weights);
+      if (function->hasAttr(callbackAttr))
+        emitter.runCallback(function);
+      else
+        emitter.run(function);
       function.erase();
     }
     for (auto [number, entry] :

@@ -144,4 +144,14 @@ std::optional<SmallVector<Type>> getOutputDTypes(const Graph &graph,
       schema->inferOutputs(convertSchemaAttributes(graph, node), std::nullopt));
 }
 
+SmallVector<StringRef, 1> getFunctionAttrNames(const Graph &graph,
+                                               const Node &node) {
+  SmallVector<StringRef, 1> names;
+  for (const proto::Attr &attr : node.attr())
+    if (attr.value().has_func() && !attr.key().empty() &&
+        !attr.key().starts_with("_") && graph.getSchema(node))
+      names.push_back(attr.key());
+  return names;
+}
+
 } // namespace firn::importer

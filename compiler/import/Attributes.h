@@ -21,6 +21,10 @@ mlir::DictionaryAttr convertSchemaAttributes(const Graph &graph,
 std::optional<llvm::SmallVector<mlir::Type>> getOutputDTypes(const Graph &graph,
                                                              const Node &node);
 
+/// The attributes in which a supported op, such as MapDataset, names functions.
+llvm::SmallVector<llvm::StringRef, 1> getFunctionAttrNames(const Graph &graph,
+                                                           const Node &node);
+
 } // namespace firn::importer
 
 #endif

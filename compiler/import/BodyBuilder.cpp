@@ -260,6 +260,9 @@ Error BodyBuilder::addVertex(const Vertex &vertex) {
         createOp(builder, locate(vertex), node.op(), inputs, attrs.getValue());
     if (!op)
       return blame(vertex, op.takeError());
+    for (auto [name, callee] :
+         llvm::zip(getFunctionAttrNames(graph, node), vertex.callees))
+      (*op)->setAttr(name, FlatSymbolRefAttr::get(callee->op));
     outputs[&vertex] = (*op)->getResults();
     return Error::success();
   }

@@ -9,6 +9,7 @@
 #include "compiler/import/evaluation/EvaluationLoop.h"
 #include "compiler/import/load/Loader.h"
 #include "dialects/tf/DType.h"
+#include "dialects/tf/Producer.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -21,26 +22,14 @@ using llvm::Expected;
 
 namespace firn {
 
-/// An entry that leaves everything open stands for the model's default.
-static std::vector<Entry> getDefaultEntries(const Model &model) {
-  std::vector<Entry> entries;
-  for (const proto::Signature &signature : model.signatures)
-    entries.push_back({.name = signature.key()});
-  if (entries.empty())
-    entries.emplace_back();
-  return entries;
-}
-
 /// "entry 'main': (x float32[?,784]) -> (scores)"
 static std::string describeEntry(const Subgraph &subgraph, TypeRange types) {
   SmallVector<std::string> inputs, outputs;
   for (auto [feed, type] : llvm::zip_equal(subgraph.feeds, types)) {
     auto tensor = cast<RankedTensorType>(type);
-    Sizes sizes = tensor.getShape().vec();
-    llvm::replace(sizes, ShapedType::kDynamic, int64_t{-1});
     inputs.push_back(llvm::formatv("{0} {1}[{2}]", feed.name,
                                    tf::getDTypeName(tensor.getElementType()),
-                                   formatSizes(sizes)));
+                                   formatSizes(*getSizes(tensor))));
   }
   for (const Fetch &fetch : subgraph.fetches)
     outputs.push_back(fetch.name);
@@ -115,6 +104,9 @@ OwningOpRef<ModuleOp> importModel(const Model &model, ArrayRef<Entry> entries,
   context.loadDialect<func::FuncDialect>();
   ModelGraph own(model, context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+  if (int32_t producer = model.graph.versions().producer())
+    (*module)->setAttr(tf::producerAttr,
+                       Builder(&context).getI32IntegerAttr(producer));
   std::vector<Entry> chosen =
       entries.empty() ? getDefaultEntries(model) : entries.vec();
   if (Error errors = buildModule(model, chosen, options, own.graph, *module)) {
@@ -124,8 +116,8 @@ OwningOpRef<ModuleOp> importModel(const Model &model, ArrayRef<Entry> entries,
   return module;
 }
 
-bool isModelFile(const Model &model, const LoadOptions &options,
-                 StringRef path) {
+static bool isModelFile(const Model &model, const LoadOptions &options,
+                        StringRef path) {
   if (!llvm::sys::fs::exists(path))
     return false;
   if (llvm::sys::fs::equivalent(model.file, path))
@@ -136,6 +128,13 @@ bool isModelFile(const Model &model, const LoadOptions &options,
   };
   return checkpoints &&
          (hasFile(checkpoints->main) || hasFile(checkpoints->warmStart));
+}
+
+Error checkIsNoModelFile(const Model &model, const LoadOptions &options,
+                         StringRef path) {
+  if (isModelFile(model, options, path))
+    return fail("the output would overwrite the model\ngive -o another path");
+  return Error::success();
 }
 
 void emitErrors(MLIRContext &context, Error errors) {

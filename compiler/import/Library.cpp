@@ -42,12 +42,13 @@ static bool isVariableOp(StringRef op) {
 bool isStateful(StringRef op) {
   auto isFamily = [&](StringRef prefix) { return op.starts_with(prefix); };
   return isVariableOp(op) || op.contains("PyFunc") ||
-         any_of(std::array{"CheckNumerics", "LookupTable", "Print", "Queue",
-                           "Random", "Stack", "Stateful", "TensorArray"},
+         any_of(std::array{"CheckNumerics", "IteratorGetNext", "LookupTable",
+                           "Print", "Queue", "Random", "Stack", "Stateful",
+                           "TensorArray"},
                 isFamily) ||
-         is_contained({"Assert", "Case", "If", "Multinomial",
-                       "ParameterizedTruncatedNormal", "TruncatedNormal",
-                       "While"},
+         is_contained({"Assert", "Case", "If", "MakeIterator", "ReduceDataset",
+                       "Multinomial", "ParameterizedTruncatedNormal",
+                       "TruncatedNormal", "While"},
                       op);
 }
 

@@ -36,7 +36,8 @@ static Expected<References> getFunctionAttrs(const Node &node,
 }
 
 /// Branches are in the order of a fork's; a loop's condition comes first.
-static Expected<References> getReferences(const Vertex &vertex) {
+static Expected<References> getReferences(const Graph &graph,
+                                          const Vertex &vertex) {
   const Node &node = *vertex.node;
   switch (vertex.role) {
   case Role::Function: {
@@ -54,6 +55,8 @@ static Expected<References> getReferences(const Vertex &vertex) {
     return getFunctionAttrs(node, {"branches"});
   case Role::While:
     return getFunctionAttrs(node, {"cond", "body"});
+  case Role::Plain:
+    return getFunctionAttrs(node, getFunctionAttrNames(graph, node));
   default:
     return References();
   }
@@ -152,7 +155,7 @@ Error Program::addGradients(const Site &site, Routine &routine) {
 }
 
 Error Program::addCallees(const Site &site, Vertex &vertex) {
-  Expected<References> references = getReferences(vertex);
+  Expected<References> references = getReferences(site.graph, vertex);
   if (!references)
     return about(site.graph.describe(site.node), references.takeError());
   if (vertex.role == Role::If || vertex.role == Role::Case)

@@ -3,6 +3,7 @@ firn_tablegen(FirnTFOpsIncGen ControlFlowOps.td
   ControlFlowOps.cpp.inc -gen-op-defs)
 
 firn_library(FirnTFDialect
+  Closures.cpp
   ControlFlowOps.cpp
   DType.cpp
   NodeLocation.cpp

@@ -107,7 +107,7 @@ static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
     }
     if (builder.failed())
       return failure();
-    functions.assign(lowering.getFunctions());
+    functions = lowering.getFunctions();
   }
 
   entry.setType(FunctionType::get(entry.getContext(), body.getArgumentTypes(),
@@ -124,7 +124,10 @@ static SetVector<func::FuncOp> getEntriesInOrder(ModuleOp module) {
   SetVector<func::FuncOp> entries(llvm::from_range,
                                   llvm::make_filter_range(all, isInitializer));
   entries.insert_range(llvm::make_filter_range(all, [](func::FuncOp entry) {
-    return entry.getNumArguments() + entry.getNumResults() == 0;
+    return entry.getNumArguments() + entry.getNumResults() == 0 ||
+           llvm::any_of(entry.getOps(), [](Operation &op) {
+             return op.getName().getStringRef() == "tf.MakeIterator";
+           });
   }));
   entries.insert_range(all);
   return entries;
@@ -144,9 +147,9 @@ LogicalResult firn::lowerModule(ModuleOp module, TypeObserver observe) {
   Variables variables(module);
   bool succeeded = true;
   for (func::FuncOp entry : getEntriesInOrder(module))
-    succeeded &=
-        lowerEntry(entry, symbols, variables, gradientSources.getArrayRef(), observe)
-            .succeeded();
+    succeeded &= lowerEntry(entry, symbols, variables,
+                            gradientSources.getArrayRef(), observe)
+                     .succeeded();
   for (func::FuncOp function : library)
     symbols.erase(function);
   variables.finish();

@@ -28,7 +28,8 @@ Buffers::Buffers(func::FuncOp function, const Conventions &conventions,
     : conventions(conventions), liveness(function),
       stateAliases(findStateAliases(function, liveness, callees)) {
   SmallVector<Buffer *> parameters;
-  if (function.isPrivate())
+  // A callback only borrows its arguments, as an entry does.
+  if (function.isPrivate() && !function->hasAttr(callbackAttr))
     for (BlockArgument argument : function.getArguments())
       parameters.push_back(addArgument(argument));
   visit(function.front());

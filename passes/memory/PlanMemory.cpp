@@ -323,8 +323,7 @@ void Planner::plan(Operation &op) {
           define(launch, target);
       })
       .Case([&](AssignOp assign) { planAssign(assign); })
-      .Case([](CommitOp) {})
-      .Case<ReadOp, IncrementOp, IsInitializedOp, ClearOp, OpenOp>(
+      .Case<ReadOp, IncrementOp, IsInitializedOp, ClearOp, OpenOp, CommitOp>(
           [&](Operation *access) { planAccess(access); })
       .Case([&](CallOp call) {
         SmallVector<Value> arguments;
@@ -389,6 +388,8 @@ void Planner::planEntry() {
 
 void Planner::planFunction() {
   auto planned = plan::FunctionOp::create(builder, function.getSymName(), 0);
+  if (function->hasAttr(callbackAttr))
+    planned->setAttr(callbackAttr, builder.getUnitAttr());
   Block *body = builder.createBlock(&planned.getRegion());
   auto addParameter = [&](Value value) {
     return body->addArgument(getPlanType(value), value.getLoc());
@@ -439,7 +440,8 @@ struct PlanMemory : firn::impl::PlanMemoryBase<PlanMemory> {
     for (func::FuncOp function : calleesFirst) {
       // Entries keep their order, and a function precedes its callers.
       Operation *before = function.isPublic() ? function : first;
-      Convention convention = Planner(function, conventions, state, callees, before).run();
+      Convention convention =
+          Planner(function, conventions, state, callees, before).run();
       conventions[function.getSymName()] = std::move(convention);
     }
     for (func::FuncOp function : calleesFirst)

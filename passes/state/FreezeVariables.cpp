@@ -4,6 +4,7 @@
 #include "dialects/firn/Module.h"
 #include "dialects/firn/SavedState.h"
 #include "dialects/firn/StateOps.h"
+#include "dialects/tf/Closures.h"
 #include "dialects/tf/ControlFlowOps.h"
 #include "dialects/tf/NodeLocation.h"
 #include "dialects/tf/Resources.h"
@@ -54,6 +55,8 @@ SmallVector<Value> HandleTracer::follow(OpOperand &use) const {
   StringRef kind = op->getName().stripDialect();
   if (auto call = dyn_cast<tf::CallOp>(op))
     return {symbols.lookup<func::FuncOp>(call.getCallee()).getArgument(number)};
+  if (Value argument = tf::getCapturingArgument(use, symbols))
+    return {argument};
   if (isa<func::ReturnOp>(op))
     return llvm::map_to_vector(
         calls.lookup(op->getParentOp()),

@@ -31,6 +31,17 @@ template <typename T> T *findObject(firn_instance *instance, int64_t number) {
                               : nullptr);
 }
 
+template <typename T>
+void clearObject(void *data, const firn_allocator &allocator) {
+  static_cast<T *>(data)->clear(allocator);
+}
+
+/// For a number that is not known to be that of a `T`.
+template <typename T> bool isObject(firn_instance *instance, int64_t number) {
+  return findObject<T>(instance, number) &&
+         instance->objects[number].clear == clearObject<T>;
+}
+
 /// The object with this number, which starts as `T{}` and never moves. Its
 /// `clear(allocator)` is called at its end. Null if the call has failed.
 template <typename T>
@@ -38,10 +49,8 @@ T *getObject(firn_instance *instance, const char *node, int64_t number) {
   static_assert(__is_trivially_copyable(T));
   if (T *object = findObject<T>(instance, number))
     return object;
-  auto clear = [](void *data, const firn_allocator &allocator) {
-    static_cast<T *>(data)->clear(allocator);
-  };
-  void *data = addObject(instance, node, number, {nullptr, sizeof(T), clear});
+  void *data =
+      addObject(instance, node, number, {nullptr, sizeof(T), clearObject<T>});
   if (T fresh{}; data)
     memcpy(data, static_cast<void *>(&fresh), sizeof(T));
   return static_cast<T *>(data);

@@ -1,46 +1,14 @@
 // The state of random ops, and those whose draws depend on the ones before.
 
 #include "runtime/core/Parallel.h"
-#include "runtime/random/Philox.h"
+#include "runtime/random/Words.h"
 
 #include <math.h>
 
 using namespace firn;
 using namespace firn::rt;
 
-using Stream = Philox<uint64_t>;
-
-namespace {
-/// Reads a stream in order.
-class Words {
-public:
-  Words(const Stream &stream, uint64_t block) : stream(stream), next(block) {}
-
-  uint32_t take() {
-    if (used == 4) {
-      block = stream[next++];
-      used = 0;
-    }
-    return block.words[used++];
-  }
-
-  /// In [0, 1), as the mantissa of a number in [1, 2).
-  template <typename T> T takeUniform() {
-    if constexpr (sizeof(T) == 4) {
-      return T(take() & 0x7fffff) * 0x1p-23f;
-    } else {
-      int64_t upper = take() & 0xfffff;
-      return T(upper << 32 | take()) * 0x1p-52;
-    }
-  }
-
-private:
-  Stream stream;
-  Stream::Block block;
-  uint64_t next;
-  int used = 4;
-};
-} // namespace
+using Stream = Words::Stream;
 
 /// Hands out the next `blocks` of the stream of the node that `id` stands for.
 /// With no seeds, that stream depends on the instance's seed and on the node.

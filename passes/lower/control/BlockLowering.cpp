@@ -2,6 +2,7 @@
 
 #include "passes/lower/control/BlockLowering.h"
 
+#include "dialects/firn/StateOps.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/lower/objects/Objects.h"
 
@@ -14,6 +15,8 @@ using namespace firn;
 static constexpr StringLiteral loopNumber = "firn.loop";
 /// Only functions that cannot be shared take an entry anywhere near this.
 static constexpr uint64_t maxEntrySize = 1 << 22;
+
+static thread_local BlockLowering *current;
 
 static TensorBuilder &builder() { return TensorBuilder::get(); }
 
@@ -28,11 +31,15 @@ BlockLowering::BlockLowering(func::FuncOp entry, SymbolTable &symbols,
                              TypeObserver observe)
     : symbols(symbols), observe(observe), inlining(entry, symbols),
       specializations(symbols) {
+  current = this;
   if (inlining.getSize(entry) > maxEntrySize)
     refuse("the calls of functions that have seeded random ops, or that pass "
            "lists, expand to more than " +
            Twine(maxEntrySize) + " nodes");
 }
+
+BlockLowering::~BlockLowering() { current = nullptr; }
+BlockLowering &BlockLowering::get() { return *current; }
 
 static Tensors getTensors(ValueRange values) {
   if (builder().failed() || !checkDTypes(values.getTypes(), WithHandles))
@@ -195,4 +202,36 @@ void BlockLowering::lowerCall(tf::CallOp op) {
   if (!builder().failed())
     for (auto [result, value] : llvm::zip_equal(op.getResults(), values))
       replace(result, value);
+}
+
+//===----------------------------------------------------------------------===//
+// Functions that nodes name
+//===----------------------------------------------------------------------===//
+
+Tensors BlockLowering::inlineCall(func::FuncOp callee, ValueRange arguments,
+                                  Operation *site) {
+  return getTensors(lowerCopy(callee.front(), arguments, site)->getOperands());
+}
+
+std::pair<func::FuncOp, bool>
+BlockLowering::addCallback(TypeRange parameters,
+                           function_ref<void(ValueRange)> fill) {
+  auto function =
+      func::FuncOp::create(builder().getLoc(), "callback",
+                           builder().getFunctionType(parameters, {}));
+  function.setPrivate();
+  function->setAttr(callbackAttr, builder().getUnitAttr());
+  symbols.insert(function);
+  callbacks.push_back(function);
+
+  llvm::SaveAndRestore ownStates(Objects::get().states, {});
+  llvm::SaveAndRestore ownHistories(histories, {});
+  Block &block = *function.addEntryBlock();
+  bool returns = builder().enter(block, [&] { fill(block.getArguments()); });
+  builder().enter(block, [&] { func::ReturnOp::create(builder()); });
+  return {function, returns};
+}
+
+LoopHistory &BlockLowering::getHistory() {
+  return histories[{-1, builder().getLoc().getAsOpaquePointer()}];
 }

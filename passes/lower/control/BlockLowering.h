@@ -17,12 +17,32 @@ class BlockLowering {
 public:
   BlockLowering(mlir::func::FuncOp entry, mlir::SymbolTable &symbols,
                 TypeObserver observe);
+  ~BlockLowering();
+
+  /// The one that is at work, for the rules of ops that name functions.
+  static BlockLowering &get();
 
   /// Lowers the `tf` ops from `first` up to `end`.
   void lower(mlir::Operation *first, mlir::Operation *end);
 
-  llvm::ArrayRef<mlir::func::FuncOp> getFunctions() const {
-    return specializations.getFunctions();
+  mlir::func::FuncOp lookUp(mlir::FlatSymbolRefAttr symbol) const {
+    return symbols.lookup<mlir::func::FuncOp>(symbol.getAttr());
+  }
+  /// Lowers a copy of `callee` here, as called by the node `site`.
+  Tensors inlineCall(mlir::func::FuncOp callee, mlir::ValueRange arguments,
+                     mlir::Operation *site);
+  /// Adds a function for `firn.callback`, and has `fill` build its body. Also
+  /// returns whether that can end without a failure.
+  std::pair<mlir::func::FuncOp, bool>
+  addCallback(mlir::TypeRange parameters,
+              llvm::function_ref<void(mlir::ValueRange)> fill);
+  /// For the one loop that the current node builds.
+  LoopHistory &getHistory();
+
+  /// Those that have been added to the module.
+  llvm::SmallVector<mlir::func::FuncOp> getFunctions() const {
+    return llvm::to_vector(llvm::concat<const mlir::func::FuncOp>(
+        specializations.getFunctions(), callbacks));
   }
 
 private:
@@ -42,6 +62,7 @@ private:
   TypeObserver observe;
   Inlining inlining;
   Specializations specializations;
+  llvm::SmallVector<mlir::func::FuncOp> callbacks;
   /// By the loop's number, and its location, which tells inlined copies apart.
   using Histories = std::map<std::pair<int64_t, const void *>, LoopHistory>;
   Histories histories;

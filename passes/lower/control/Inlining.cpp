@@ -3,6 +3,7 @@
 
 #include "passes/lower/control/Inlining.h"
 
+#include "dialects/tf/Closures.h"
 #include "dialects/tf/ControlFlowOps.h"
 #include "dialects/tf/TFDialect.h"
 
@@ -21,11 +22,21 @@ Inlining::Inlining(func::FuncOp entry, const SymbolTable &symbols)
   measure(entry);
 }
 
+SmallVector<func::FuncOp, 1> Inlining::getCallees(Operation *op) const {
+  if (auto call = dyn_cast<tf::CallOp>(op))
+    return {symbols.lookup<func::FuncOp>(call.getCallee())};
+  SmallVector<func::FuncOp, 1> callees;
+  for (const tf::Closure &closure : tf::getClosures(op))
+    if (auto callee = symbols.lookup<func::FuncOp>(closure.callee.getAttr()))
+      callees.push_back(callee);
+  return callees;
+}
+
 void Inlining::countCalls(func::FuncOp function) {
-  function.walk([&](tf::CallOp call) {
-    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-    if (summaries[callee].calls++ == 0)
-      countCalls(callee);
+  function.walk([&](Operation *op) {
+    for (func::FuncOp callee : getCallees(op))
+      if (summaries[callee].calls++ == 0)
+        countCalls(callee);
   });
 }
 
@@ -42,16 +53,15 @@ void Inlining::measure(func::FuncOp function) {
   function.walk([&](Operation *op) {
     ++summary.size;
     summary.hasStream |= isSeeded(op);
-    auto call = dyn_cast<tf::CallOp>(op);
-    if (!call)
-      return;
-    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-    if (getSize(callee) == 0)
-      measure(callee);
-    summary.hasStream |= summaries.at(callee).hasStream;
-    if (isInlined(callee))
-      summary.size =
-          std::min<uint64_t>(summary.size + getSize(callee), uint64_t(1) << 40);
+    for (func::FuncOp callee : getCallees(op)) {
+      if (getSize(callee) == 0)
+        measure(callee);
+      summary.hasStream |= summaries.at(callee).hasStream;
+      // Each node that names a function gets a copy of it.
+      if (isInlined(callee) || !isa<tf::CallOp>(op))
+        summary.size = std::min<uint64_t>(summary.size + getSize(callee),
+                                          uint64_t(1) << 40);
+    }
   });
 }
 

@@ -27,6 +27,8 @@ private:
     bool hasStream = false;
   };
 
+  llvm::SmallVector<mlir::func::FuncOp, 1>
+  getCallees(mlir::Operation *op) const;
   void countCalls(mlir::func::FuncOp function);
   void measure(mlir::func::FuncOp function);
 

@@ -40,7 +40,8 @@ bool firn::isHandleType(DType type) {
 Tensor firn::makeHandle(Object object) {
   MLIRContext *context = TensorBuilder::get().getContext();
   DType type = std::holds_alternative<Resource>(object) ||
-                       std::holds_alternative<SharedResource *>(object)
+                       std::holds_alternative<SharedResource *>(object) ||
+                       std::holds_alternative<FedIterator>(object)
                    ? DType(tf::ResourceType::get(context))
                    : tf::VariantType::get(context);
   return current->add(std::move(object), type);

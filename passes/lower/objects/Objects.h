@@ -5,6 +5,7 @@
 #ifndef FIRN_PASSES_LOWER_OBJECTS_OBJECTS_H
 #define FIRN_PASSES_LOWER_OBJECTS_OBJECTS_H
 
+#include "passes/lower/objects/Dataset.h"
 #include "passes/lower/objects/List.h"
 #include "passes/lower/objects/NestedList.h"
 #include "passes/lower/objects/Optional.h"
@@ -29,8 +30,9 @@ struct SharedResource;
 /// A value that nothing reads, which therefore fits any other.
 struct Absent {};
 
-using Object = std::variant<List, NestedList, Optional, Resource,
-                            SharedResource *, Absent>;
+using Object =
+    std::variant<List, NestedList, Optional, Resource, SharedResource *,
+                 Dataset, FedIterator, Boxes, Absent>;
 
 /// While one lives, handles refer to its objects. An object never changes: an
 /// op on a list makes another, and an op on a resource replaces its state.
@@ -55,6 +57,8 @@ public:
   States states;
   /// The names under which the graph asks for the gradients of arrays.
   llvm::ArrayRef<llvm::StringRef> gradientSources;
+  /// The vectors that are known to hold no element twice.
+  llvm::DenseSet<mlir::Value> distinct;
   /// Which region of the innermost `tf.if` or `tf.case` is being lowered.
   int64_t side = -1;
 

@@ -20,6 +20,12 @@ SharedResource &SharedResources::lookUp(StringRef kind, StringRef name) {
   return resources.try_emplace({kind, name.str()}, fresh).first->second;
 }
 
+SharedResource &SharedResources::addUnnamed(StringRef kind) {
+  int64_t number = std::ssize(resources);
+  return resources[{"", std::to_string(number)}] = {.kind = kind,
+                                                    .number = number};
+}
+
 SharedResource &SharedResources::getStandIn(StringRef kind) {
   return standIn = {.kind = kind,
                     .attributes = TensorBuilder::get().getDictionaryAttr({})};

@@ -35,6 +35,8 @@ public:
 
   /// Makes the resource if there is none yet.
   SharedResource &lookUp(llvm::StringRef kind, llvm::StringRef name);
+  /// A new one, which has no name and belongs to the code that is being built.
+  SharedResource &addUnnamed(llvm::StringRef kind);
   SharedResource &getStandIn(llvm::StringRef kind);
 
 private:

@@ -1,0 +1,145 @@
+// Describes elements to the runtime, and hands it tensors.
+
+#include "passes/lower/data/Making.h"
+
+#include "dialects/tf/DType.h"
+#include "passes/lower/Strings.h"
+#include "passes/lower/objects/SharedResource.h"
+#include "runtime/data/Spec.h"
+
+using namespace mlir;
+using namespace firn;
+using rt::data::Column;
+
+Scalar firn::callForWord(const Twine &function,
+                         ArrayRef<RuntimeArgument> arguments) {
+  return callRuntime(function, arguments,
+                     uninitialized({}, dtype::int64()))[0]();
+}
+
+DType firn::getColumnType(const Component &component) {
+  return component.kind == Component::Nested  ? dtype::int64()
+         : component.kind == Component::Boxed ? dtype::string()
+                                              : component.type;
+}
+
+static Column getColumn(const Component &component) {
+  DType type = getColumnType(component);
+  Column column = {};
+  column.kind = component.kind == Component::Nested ? Column::Datasets
+                : isString(type)                    ? Column::Strings
+                                                    : Column::Numbers;
+  column.width = int32_t(getElementBytes(type));
+  std::string name = component.kind == Component::Nested
+                         ? "dataset"
+                         : tf::getDTypeName(component.type);
+  name.copy(column.dtype, sizeof column.dtype - 1);
+  column.rank = std::ssize(component.shape);
+  llvm::copy(component.shape, column.shape);
+  return column;
+}
+
+Tensor firn::makeSpecs(ArrayRef<ElementType> types) {
+  using Words = std::array<int64_t, sizeof(Column) / sizeof(int64_t)>;
+  Integers words;
+  for (const ElementType &type : types) {
+    words.push_back(std::ssize(type));
+    for (const Component &component : type)
+      if (std::ssize(component.shape) > maxRank)
+        refuse("an element's rank may be at most " + Twine(maxRank));
+      else if (!TensorBuilder::get().failed())
+        llvm::append_range(words, std::bit_cast<Words>(getColumn(component)));
+  }
+  // The runtime keeps its address, so it must lie among the weights.
+  TensorBuilder &builder = TensorBuilder::get();
+  return Tensor(ConstantOp::create(builder, builder.getI64TensorAttr(words)));
+}
+
+static Tensor toColumn(const Tensor &x) {
+  if (const auto *dataset = Objects::get().find<Dataset>(x))
+    return dataset->handle;
+  const auto *boxes = Objects::get().find<Boxes>(x);
+  return boxes ? boxes->strings : x;
+}
+
+void firn::putValues(const Scalar &record, ArrayRef<Tensor> values) {
+  for (auto [number, value] : llvm::enumerate(values)) {
+    Tensor column = toColumn(value);
+    bool isConstant = isa_and_present<ConstantOp>(
+        skipReshapes(value.getValue()).getDefiningOp());
+    callRuntime("firn_rt_data_put",
+                {record, Scalar(number), asBool(isConstant), column,
+                 fromIndices(column.getShape(), dtype::int64())},
+                {});
+  }
+}
+
+static Scalar addSite() {
+  return SharedResources::get().addUnnamed("dataset").number;
+}
+
+Tensor firn::fromColumn(const Component &component, const Tensor &column) {
+  if (component.kind == Component::Plain)
+    return column;
+  if (component.kind == Component::Boxed)
+    return makeHandle(Boxes{column});
+  Scalar handle = callForWord("firn_rt_data_adopt", {addSite(), column()});
+  return makeHandle(Dataset{fromScalar(handle), component.elements, nullptr});
+}
+
+Tensor firn::makeDataset(const Recipe &recipe) {
+  Tensors held = recipe.inputs;
+  llvm::for_each(held, getDataset);
+  held.append(recipe.held);
+  Tensor specs = makeSpecs({recipe.type, getElementType(held)});
+  if (TensorBuilder::get().failed())
+    return makeAbsent();
+
+  Scalar site = addSite();
+  putValues(callForWord("firn_rt_data_start",
+                        {site, specs, Scalar(recipe.inputs.size())}),
+            held);
+  SmallVector<RuntimeArgument> arguments = {site};
+  arguments.append(recipe.arguments);
+  Scalar handle = callForWord("firn_rt_data_" + recipe.kind, arguments);
+  return makeHandle(Dataset{fromScalar(handle), recipe.type, nullptr});
+}
+
+Recipe firn::startFromInput(Node &node, StringRef kind) {
+  return {kind, getDataset(node.input(0)).type, {node.input(0)}};
+}
+
+void firn::addBatching(Recipe &recipe, const Scalar &size,
+                       const Scalar &dropsRemainder) {
+  bool isFull =
+      dropsRemainder.getInteger().value_or(0) || size.getInteger() == 1;
+  for (Component &component : recipe.type) {
+    if (component.kind == Component::Nested)
+      refuse("datasets that are elements cannot be batched");
+    component.shape.insert(component.shape.begin(),
+                           isFull ? size.getInteger().value_or(-1) : -1);
+  }
+  recipe.arguments = {size, dropsRemainder};
+}
+
+bool firn::dropFirstAxis(ElementType &type) {
+  if (type.empty())
+    refuse("needs at least one component");
+  for (auto [number, component] : llvm::enumerate(type))
+    if (component.shape.empty())
+      refuse("component " + Twine(number) + " is a scalar, and has no rows");
+    else
+      component.shape.erase(component.shape.begin());
+  return !TensorBuilder::get().failed();
+}
+
+Scalar firn::getScalarInput(Node &node, unsigned number, StringRef what) {
+  return getScalar(node.input(number, 0), what);
+}
+
+Scalar firn::getPositiveInput(Node &node, unsigned number, StringRef what) {
+  Scalar value = getScalarInput(node, number, what);
+  require(value > 0, (what + " must be greater than 0, not {}").str(),
+          toIndex(value));
+  return value;
+}

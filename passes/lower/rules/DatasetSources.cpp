@@ -1,0 +1,177 @@
+// Datasets of numbers, of tensors and of files.
+
+#include "passes/lower/RuntimeResults.h"
+#include "passes/lower/Strings.h"
+#include "passes/lower/data/Callbacks.h"
+
+namespace firn {
+
+static Tensor range(Node &node) {
+  node.ignore({"replicate_on_split"});
+  auto types = llvm::dyn_cast_if_present<mlir::ArrayAttr>(
+      node.attr<mlir::Attribute>("output_types", {}));
+  auto declared = types && types.size() == 1
+                      ? llvm::dyn_cast<mlir::TypeAttr>(types[0])
+                      : nullptr;
+  DType type = declared ? declared.getValue() : dtype::int64();
+  Scalar step = getScalarInput(node, 2, "the step");
+  require(notEqual(step, 0), "the step must not be 0");
+  Recipe recipe{.kind = "range",
+                .type = {{Component::Plain, dtype::int64(), {}, {}}},
+                .arguments = {getScalarInput(node, 0, "the start"),
+                              getScalarInput(node, 1, "the stop"), step}};
+  Tensor numbers = makeDataset(recipe);
+  if (type == dtype::int64())
+    return numbers;
+  if (!type.isIntOrFloat())
+    refuse("a range must be of numbers");
+  return mapDataset(numbers, {}, [&](auto element, auto) {
+    return Tensors{fromScalar(convert(element[0](), type))};
+  });
+}
+
+static Tensor tensors(Node &node) {
+  return makeDataset({.kind = "tensors",
+                      .type = getElementType(node.inputs()),
+                      .held = Tensors(node.inputs())});
+}
+
+static Tensor slices(Node &node) {
+  node.ignore({"is_files", "replicate_on_split"});
+  Recipe recipe{.kind = "slices",
+                .type = getElementType(node.inputs()),
+                .held = Tensors(node.inputs())};
+  if (!dropFirstAxis(recipe.type))
+    return makeAbsent();
+  Index rows = getParts(node.input(0))[0].getSize(0);
+  for (const Tensor &x : node.inputs())
+    checkEqual(rows, getParts(x)[0].getSize(0),
+               "all components must have one size along the first axis, but "
+               "have {} and {}");
+  return makeDataset(recipe);
+}
+
+//===----------------------------------------------------------------------===//
+// Files
+//===----------------------------------------------------------------------===//
+
+static Tensor getPaths(Node &node) {
+  if (node.input(0).getRank() > 1)
+    refuse("the paths must be a scalar or a vector");
+  return node.input(0);
+}
+
+/// A dataset of strings from the files of input 0. Their buffer has a size of
+/// its own, so the input for that is never read.
+static Recipe startFromFiles(Node &node, llvm::StringRef kind,
+                             std::optional<unsigned> compressionInput) {
+  Tensor compression =
+      compressionInput ? node.input(*compressionInput, 0) : stringConstant("");
+  auto known = getConstantStrings(compression, 1);
+  Scalar inflater = known && known->front().empty()
+                        ? Scalar(0)
+                        : callForWord("firn_rt_data_inflater", {});
+  return {.kind = kind,
+          .type = {{Component::Plain, dtype::string(), {}, {}}},
+          .held = {getPaths(node)},
+          .arguments = {compression, inflater}};
+}
+
+static Tensor tfRecords(Node &node) {
+  Recipe recipe = startFromFiles(node, "tfrecords", 1);
+  recipe.held.push_back(node.inputs().size() > 3
+                            ? node.input(3)
+                            : uninitialized({0}, dtype::int64()));
+  return makeDataset(recipe);
+}
+
+static Tensor fixedLengthRecords(Node &node) {
+  constexpr unsigned compression = 5;
+  constexpr int64_t most = int64_t(1) << 60;
+  Recipe recipe = startFromFiles(node, "fixed_length_records",
+                                 node.inputs().size() > compression
+                                     ? compression
+                                     : std::optional<unsigned>());
+  getPositiveInput(node, 2, "record_bytes");
+  for (auto [i, name] : llvm::enumerate(
+           std::array{"header_bytes", "record_bytes", "footer_bytes"})) {
+    Scalar bytes = getScalarInput(node, i + 1, name);
+    require((bytes >= 0) & (bytes <= most),
+            name + std::string(" must be from 0 to 2^60, not {}"),
+            toIndex(bytes));
+    recipe.arguments.push_back(bytes);
+  }
+  return makeDataset(recipe);
+}
+
+template <bool Excludes> static Tensor csv(Node &node) {
+  constexpr unsigned firstDefault = 8;
+  Recipe recipe = startFromFiles(node, "csv", 1);
+  llvm::ArrayRef<Tensor> defaults =
+      node.inputs().drop_front(firstDefault).drop_back(Excludes);
+  Tensor selected = node.input(7, 1);
+  Tensor excluded = Excludes ? node.input(node.inputs().size() - 1, 1)
+                             : uninitialized({0}, dtype::int64());
+  require(equal(selected.getCount(), 0) | equal(excluded.getCount(), 0),
+          "either select_cols or exclude_cols must be empty");
+  require(equal(selected.getCount(), 0) |
+              equal(selected.getCount(), defaults.size()),
+          "select_cols has {} columns, but there are {} defaults",
+          {selected.getCount(), std::ssize(defaults)});
+  recipe.held.append({node.input(4, 0), node.input(6, 0), selected, excluded});
+  recipe.type.clear();
+  for (const Tensor &otherwise : defaults) {
+    DType type = otherwise.getType();
+    if (!llvm::is_contained({dtype::int32(), dtype::int64(), dtype::float32(),
+                             dtype::float64(), dtype::string()},
+                            type))
+      refuse("a column must be int32, int64, float32, float64 or string");
+    require(otherwise.getCount() <= 1,
+            "a column has at most one default, not {}", otherwise.getCount());
+    recipe.held.push_back(otherwise);
+    recipe.type.push_back({Component::Plain, type, {}, {}});
+  }
+  recipe.arguments.append({getScalarInput(node, 3, "header"),
+                           getScalarInput(node, 5, "use_quote_delim")});
+  return makeDataset(recipe);
+}
+
+static Tensor matchingFiles(Node &node) {
+  Tensor patterns = getPaths(node);
+  return callRuntimeForVectors("firn_rt_matching_files",
+                               {patterns, Scalar(patterns.getCount())}, {},
+                               dtype::string())[0];
+}
+
+void addDatasetSourcesRules(RuleTable &rules) {
+  auto add = [&](llvm::StringRef op, llvm::StringRef signature,
+                 auto lower) -> Rule & {
+    return addDatasetRule(rules, op, signature, lower);
+  };
+  add("RangeDataset", "int64, int64, int64 -> variant", range);
+  add("TensorDataset", "Toutput_types -> variant", tensors);
+  add("TensorSliceDataset", "Toutput_types -> variant", slices);
+
+  add("TextLineDataset", "string, string, int64 -> variant",
+      [](Node &node) { return makeDataset(startFromFiles(node, "lines", 1)); });
+  add("TFRecordDataset", "string, string, int64 -> variant", tfRecords);
+  add("TFRecordDatasetV2", "string, string, int64, int64 -> variant",
+      tfRecords);
+  add("FixedLengthRecordDataset",
+      "string, int64, int64, int64, int64 -> variant", fixedLengthRecords);
+  add("FixedLengthRecordDatasetV2",
+      "string, int64, int64, int64, int64, string -> variant",
+      fixedLengthRecords);
+  for (const char *op : {"CSVDataset", "ExperimentalCSVDataset"})
+    add(op,
+        "string, string, int64, bool, string, bool, string, int64, "
+        "output_types -> variant",
+        csv<false>);
+  add("CSVDatasetV2",
+      "string, string, int64, bool, string, bool, string, int64, "
+      "output_types, int64 -> variant",
+      csv<true>);
+  rules.add("MatchingFiles", "string -> string", matchingFiles);
+}
+
+} // namespace firn

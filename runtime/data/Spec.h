@@ -1,0 +1,58 @@
+// How the compiler describes a dataset's elements to the runtime.
+
+#ifndef FIRN_RUNTIME_DATA_SPEC_H
+#define FIRN_RUNTIME_DATA_SPEC_H
+
+#include "firn/runtime.h"
+
+namespace firn::rt::data {
+
+/// One tensor of an element.
+struct Column {
+  enum Kind : int32_t { Numbers, Strings, Datasets };
+
+  Kind kind;
+  /// Of one number or string.
+  int32_t width;
+  /// The dtype's name, padded with zeros.
+  char dtype[16];
+  int64_t rank;
+  /// -1 stands for a size that varies.
+  int64_t shape[FIRN_MAX_RANK];
+};
+
+/// The columns of an element. They lie among the model's constants.
+struct Spec {
+  /// The compiler writes the count, and then the columns.
+  static Spec read(const int64_t *words) {
+    return {words[0], reinterpret_cast<const Column *>(words + 1)};
+  }
+  /// The one that the compiler has written after this one.
+  Spec readNext() const {
+    return read(reinterpret_cast<const int64_t *>(columns + count));
+  }
+
+  const Column &operator[](int64_t number) const { return columns[number]; }
+
+  int64_t count;
+  const Column *columns;
+};
+
+/// How a shuffle chooses the order of each pass over its input.
+enum class Reshuffling : int64_t {
+  Never,
+  /// All iterators of the dataset draw their seeds from one stream.
+  PerDataset,
+  /// Each iterator has a stream for each place where it uses the dataset.
+  PerIterator,
+  /// The same, but a place inside `flat_map` counts too, and a shuffle that is
+  /// fused with its repeat is never seeded again. TensorFlow 1 did this.
+  Legacy,
+};
+
+/// Whether the options let a repeat fuse with the shuffle before it.
+enum class Fusion : int64_t { Unset, Off, On };
+
+} // namespace firn::rt::data
+
+#endif

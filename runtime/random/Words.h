@@ -1,0 +1,43 @@
+// Reads a stream of random bits in order.
+
+#ifndef FIRN_RUNTIME_RANDOM_WORDS_H
+#define FIRN_RUNTIME_RANDOM_WORDS_H
+
+#include "runtime/random/Philox.h"
+
+namespace firn::rt {
+
+class Words {
+public:
+  using Stream = Philox<uint64_t>;
+
+  Words(const Stream &stream, uint64_t block) : stream(stream), next(block) {}
+
+  uint32_t take() {
+    if (used == 4) {
+      block = stream[next++];
+      used = 0;
+    }
+    return block.words[used++];
+  }
+
+  /// In [0, 1), as the mantissa of a number in [1, 2).
+  template <typename T> T takeUniform() {
+    if constexpr (sizeof(T) == 4) {
+      return T(take() & 0x7fffff) * 0x1p-23f;
+    } else {
+      int64_t upper = take() & 0xfffff;
+      return T(upper << 32 | take()) * 0x1p-52;
+    }
+  }
+
+private:
+  Stream stream;
+  Stream::Block block;
+  uint64_t next;
+  int used = 4;
+};
+
+} // namespace firn::rt
+
+#endif
