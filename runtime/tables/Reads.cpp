@@ -29,7 +29,7 @@ bool checkInitialized(firn_instance *instance, const char *node,
   if (!table.isInitialized)
     fail(instance, FIRN_NODE_FAILED,
          "%.512s: the table is not initialized; first call an entry that runs "
-         "its initializer",
+         "its initializer, or compile with --initialize",
          node);
   return table.isInitialized;
 }

@@ -1,6 +1,5 @@
 // Fills a static table from a text file, one entry for each line.
 
-#include "runtime/core/Parallel.h"
 #include "runtime/tables/Table.h"
 #include "runtime/text/Numbers.h"
 
@@ -31,13 +30,20 @@ Text takeUntil(Text &rest, char delimiter) {
   return piece;
 }
 
+/// A line ends with LF or CRLF, and the last with either half of that or none.
+Text takeLine(Text &rest) {
+  Text line = takeUntil(rest, '\n');
+  line.size -= line.size && endOf(line)[-1] == '\r';
+  return line;
+}
+bool hasLine(Text rest) { return rest.size && !areEqual(rest, literal("\r")); }
+
 class VocabularyReader {
 public:
   VocabularyReader(firn_instance *instance, const char *node,
                    const Format &format, Text name)
       : instance(instance), node(node), format(format), name(name) {}
 
-  /// `contents` has no carriage returns.
   bool fill(Table &table, Text contents);
 
 private:
@@ -116,8 +122,8 @@ bool VocabularyReader::addLine(Table &table, Text line) {
 bool VocabularyReader::fill(Table &table, Text contents) {
   int64_t count = 0;
   Text rest = contents;
-  for (; rest.size && count != format.size; ++count)
-    takeUntil(rest, '\n');
+  for (; hasLine(rest) && count != format.size; ++count)
+    takeLine(rest);
   int64_t bytes = (contents.size - rest.size) *
                   (int{table.key.isText()} + int{table.value.isText()});
   if (!table.reserve(instance->allocator, count, bytes)) {
@@ -125,7 +131,7 @@ bool VocabularyReader::fill(Table &table, Text contents) {
     return false;
   }
   for (; lines < count; ++lines)
-    if (!addLine(table, takeUntil(contents, '\n')))
+    if (!addLine(table, takeLine(contents)))
       return false;
   if (count < format.size)
     return refuse("the file has ended, but vocab_size is %" PRId64,
@@ -138,8 +144,7 @@ bool VocabularyReader::fill(Table &table, Text contents) {
 
 using namespace firn::rt;
 
-/// Does nothing to a table that has been filled. Like TensorFlow, it drops a
-/// carriage return wherever it is, and nothing else.
+/// Does nothing to a table that has been filled.
 void firn_rt_table_read_file(firn_instance *instance, const char *node,
                              const TableHeader *image,
                              const firn_rt_vocabulary *format, const Text *name,
@@ -147,14 +152,8 @@ void firn_rt_table_read_file(firn_instance *instance, const char *node,
   Table *table = openTable(instance, node, image);
   if (!table || table->isInitialized)
     return;
-  Scratch<char> copy(instance, node, contents->size);
-  if (!copy)
-    return;
-  char *end = copy;
-  for (Text rest = *contents; rest.size;)
-    end = copyTo(end, takeUntil(rest, '\r'));
-  table->isInitialized = VocabularyReader(instance, node, *format, *name)
-                             .fill(*table, between(copy, end));
+  table->isInitialized =
+      VocabularyReader(instance, node, *format, *name).fill(*table, *contents);
   if (!table->isInitialized && table->block)
     table->removeAll();
 }

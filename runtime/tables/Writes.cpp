@@ -32,6 +32,11 @@ bool addOnce(Table &table, const void *key, const void *value) {
 /// Filling a static table again does nothing, if the sizes agree.
 static void initialize(firn_instance *instance, const char *node, Table &table,
                        int64_t count, const void *keys, const void *values) {
+  if (!count) {
+    fail(instance, FIRN_NODE_FAILED,
+         "%.512s: a table cannot be initialized with no keys", node);
+    return;
+  }
   if (table.isInitialized) {
     if (count != table.getSize())
       fail(instance, FIRN_NODE_FAILED,
