@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 import tempfile
-import textwrap
 from pathlib import Path
 
 from bench.case import Case, EngineError
@@ -12,7 +11,7 @@ from bench.executable import Executable
 from bench.export import export
 from bench.models import MODELS
 from bench.peers import PEERS, Peer
-from bench.report import ModelResult, Outcome, Race, render
+from bench.report import ModelResult, Outcome, Race, explain, render
 from bench.timing import confined_to
 
 
@@ -33,13 +32,6 @@ def parse_options() -> argparse.Namespace:
     if not options.firn.is_file():
         parser.error(f"there is no compiler at {options.firn}; run `make build`")
     return options
-
-
-def explain(engine: str, error: EngineError) -> str:
-    """Says on stderr why the engine has no time; returns the word for the table."""
-    detail = textwrap.shorten(error.detail, 400)
-    print(f"  {engine} {error.verdict}: {detail}", file=sys.stderr)
-    return error.verdict
 
 
 def attempt(title: str, engine: Executable | Peer, case: Case, threads: int) -> Outcome:

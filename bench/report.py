@@ -2,9 +2,12 @@
 
 import platform
 import statistics
+import sys
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.case import EngineError
 from bench.executable import Executable
 
 # Seconds per call, or a word on why there is no time.
@@ -32,6 +35,13 @@ class ModelResult:
     name: str
     executable: Executable | None = None
     races: dict[int, Race] = field(default_factory=dict)
+
+
+def explain(engine: str, error: EngineError) -> str:
+    """Says on stderr why the engine has no time; returns the word for the table."""
+    detail = textwrap.shorten(error.detail, 400)
+    print(f"  {engine} {error.verdict}: {detail}", file=sys.stderr)
+    return error.verdict
 
 
 def processor() -> str:

@@ -32,6 +32,7 @@ firn_library(FirnPasses
   state/FreezeVariables.cpp
   state/HoistReads.cpp
   state/MergeIncrements.cpp
+  state/MergeUpdates.cpp
   state/ResolveRefs.cpp
   state/Writes.cpp
   LINK FirnBuilder FirnPlanDialect

@@ -105,6 +105,14 @@ def AssignInPlace : Pass<"assign-in-place", "mlir::ModuleOp"> {
   let summary = "Make an assigned tensor an update of its variable";
 }
 
+def MergeUpdates : Pass<"merge-updates", "mlir::ModuleOp"> {
+  let summary = "Update a variable and its slots in one pass over memory";
+  let description = [{
+    Joins adjacent elementwise updates of variables of one type, where each
+    shares an operand with an earlier one or reads its result.
+  }];
+}
+
 def NormalizeLoops : Pass<"normalize-loops", "mlir::func::FuncOp"> {
   let summary = "Bring each loop nest to its simplest form";
   let description = [{

@@ -34,6 +34,7 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createFuse());
   entry.addPass(createWinograd());
   passes.addPass(createAssignInPlace());
+  passes.addPass(createMergeUpdates());
   OpPassManager &fused = passes.nest<func::FuncOp>();
   fused.addPass(createNormalizeLoops());
   fused.addPass(createSplitReductions());

@@ -104,7 +104,7 @@ def Firn_OpenOp : Firn_AccessOp<"open", MemRead> {
   let summary = "Shows several variables as parts of one vector";
   let description = [{
     This lets one `firn.update` step a variable and its slots together. They are
-    initialised, of static size and of one dtype. Each starts at its offset, and
+    of static size and of one dtype. Each starts at its offset, and
     nothing else of the vector may be touched. The vector's only use is as the
     destination of an update, whose only use is a `firn.commit`.
 

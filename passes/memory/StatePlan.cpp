@@ -76,11 +76,12 @@ SmallVector<Value> StatePlan::plan(ImplicitLocOpBuilder &builder, Operation *op,
   if (isa<ReadOp>(op))
     return planRead(builder, place);
   if (isa<IsInitializedOp>(op))
-    return {arith::TruncIOp::create(builder, builder.getI1Type(),
-                                    access(builder, "is_initialized",
-                                           place.number, builder.getI32Type()))};
-  if (isa<ClearOp>(op)) {
-    access(builder, "mark", {place.number, 0});
+    return {arith::TruncIOp::create(
+        builder, builder.getI1Type(),
+        access(builder, "is_initialized", place.number, builder.getI32Type()))};
+  if (isa<ClearOp, CommitOp>(op)) {
+    for (StringAttr name : getAccessedVariables(op))
+      access(builder, "mark", {places.at(name).number, isa<CommitOp>(op)});
     return {};
   }
   Value counter = planRead(builder, place).front(), amount = operands.front();

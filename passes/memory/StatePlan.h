@@ -16,8 +16,8 @@ public:
   /// Sets the offsets of the variables, and the size of their block.
   explicit StatePlan(mlir::ModuleOp module);
 
-  /// A value for each result of an op that accesses variables and has no tensor
-  /// among its operands. A read gives the variable's own memory.
+  /// A value for each result of an op that accesses variables and is no
+  /// assignment. A read gives the variable's own memory.
   llvm::SmallVector<mlir::Value> plan(mlir::ImplicitLocOpBuilder &builder,
                                       mlir::Operation *op,
                                       mlir::ValueRange operands) const;

@@ -9,8 +9,9 @@
 namespace firn::rt {
 namespace {
 
-/// Maps rows to their numbers, by linear probing. It starts small and grows, so
-/// that few distinct rows stay in the cache however many rows there are.
+/// Maps rows to their numbers, by linear probing. It starts no larger than the
+/// second cache and grows, so that few distinct rows stay there however many
+/// rows there are.
 template <typename Hash> class RowTable {
 public:
   struct Slot {
@@ -19,8 +20,12 @@ public:
     int32_t number;
   };
 
-  RowTable(firn_instance *instance, const char *node)
-      : instance(instance), node(node) {}
+  RowTable(firn_instance *instance, const char *node, int64_t rows)
+      : instance(instance), node(node) {
+    // Collisions cost mispredicted branches, and free slots next to nothing.
+    while (firstBits < MaxFirstBits && (int64_t(1) << firstBits) < 4 * rows)
+      ++firstBits;
+  }
   ~RowTable() { firn_rt_free(instance, slots); }
 
   /// The slot whose number passes `matches`, or else a free one.
@@ -36,14 +41,14 @@ public:
   bool reserve(int64_t count) { return 2 * count <= getCapacity() || grow(); }
 
 private:
-  static constexpr unsigned InitialBits = 10;
+  static constexpr unsigned MaxFirstBits = 14;
 
   int64_t getCapacity() const { return int64_t(1) << bits; }
 
   bool grow() {
     Slot *old = slots;
     int64_t oldCapacity = old ? getCapacity() : 0;
-    bits = old ? bits + 1 : InitialBits;
+    bits = old ? bits + 1 : firstBits;
     int64_t bytes = getCapacity() * sizeof(Slot);
     slots = static_cast<Slot *>(firn_rt_alloc(instance, node, bytes));
     if (slots) {
@@ -59,7 +64,7 @@ private:
   firn_instance *instance;
   const char *node;
   Slot *slots = nullptr;
-  unsigned bits = 0;
+  unsigned bits = 0, firstBits = 4;
 };
 
 /// One to one, so two single elements are equal if their hashes are.
@@ -88,7 +93,7 @@ template <typename T>
 numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
            int64_t width, int32_t *numbers, int32_t *firsts) {
   using Key = decltype(getKey(*x));
-  RowTable<Key> table(instance, node);
+  RowTable<Key> table(instance, node, rows);
   int32_t count = 0;
   for (int64_t row = 0; row < rows && table.reserve(count + 1); ++row) {
     const T *elements = x + row * width;

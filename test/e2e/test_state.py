@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from harness import integers, normal
+from harness import integers, normal, uniform
 
 
 def plan_of_first_entry(session):
@@ -137,3 +137,28 @@ def test_training_step(session, variable, optimizer):
     session.add_initializer()
     steps = [("step", normal(rows, 50)) for rows in (32, 5, 700)]
     session.check("init", *steps, "look", tolerance=1e-4, threads=2)
+
+
+def test_spelled_out_adam_is_one_kernel(session):
+    w, m, v = (tf.Variable(uniform(1, 2, 30, 41)) for _ in range(3))
+    gradient = tf.placeholder(tf.float32, [30, 41])
+
+    @tf.function(autograph=False)
+    def step(g):
+        m.assign_add((g - m) * 0.1)
+        v.assign_add((g * g - v) * 0.01)
+        w.assign_sub(m * 0.3 / (tf.sqrt(v) + 1e-7))
+        return 0
+
+    session.entry("step", [gradient], ops=[step(gradient)])
+    session.entry("look", outputs=[w, m, v])
+    assert plan_of_first_entry(session).count("plan.launch") == 1
+    session.check("init", ("step", normal(30, 41)), ("step", normal(30, 41)), "look")
+
+
+def test_first_values_from_one_tensor(session, variable):
+    x = tf.placeholder(tf.float32, [200])
+    a, b = variable(x + 1), variable(x * 2)
+    session.entry("init", [x], ops=[a.initializer, b.initializer])
+    session.entry("look", outputs=[a - b])
+    session.check(("init", normal(200)), "look")

@@ -3,6 +3,7 @@
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/Strings.h"
+#include "passes/lower/objects/Objects.h"
 #include "passes/lower/objects/Variable.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/Elementary.h"
@@ -159,7 +160,8 @@ static void adaMax(Step &s) {
   auto [power1, rate, beta1, beta2, epsilon] = s.getParameters<5>();
   blend(s.slots[0], s.gradient, beta1);
   Scalar &norm = s.slots[1] = max(beta2 * s.slots[1], abs(s.gradient));
-  s.variable = s.variable - rate / (1 - power1) * (s.slots[0] / (norm + epsilon));
+  s.variable =
+      s.variable - rate / (1 - power1) * (s.slots[0] / (norm + epsilon));
 }
 
 /// The second version has an L2 shrinkage before the power.
@@ -279,7 +281,8 @@ static Tensors apply(Node &node, const Optimizer &optimizer, bool isSparse) {
   if (isSparse) {
     row.emplace(indices, shape[0]);
     // A row that is named twice takes two steps.
-    ordered.push_back(0);
+    if (!Objects::get().distinct.contains(indices.getValue()))
+      ordered.push_back(0);
   }
   updateTogether(
       variables, shape, extents, ordered, [&](Indices at, Slots &slots) {

@@ -2,6 +2,7 @@
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/Strings.h"
+#include "passes/lower/objects/Objects.h"
 #include "passes/lower/rules/Accumulators.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/Grouping.h"
@@ -146,6 +147,8 @@ static Tensors unique(Node &node) {
       map(replaceAt(x.getShape(), axis, distinct.count), [&](Indices at) {
         return x(replaceAt(at, axis, toIndex(distinct.firsts(at[axis]))));
       });
+  if (x.getRank() == 1)
+    Objects::get().distinct.insert(values.getValue());
   DType type = node.getOutputType(1);
   Tensors results{values, convert(distinct.numbers, type)};
   if (node.getNumOutputs() == 3)

@@ -3,7 +3,7 @@
 // CHECK: plan.state_bytes = 128
 // CHECK: firn.variable @a "a" : tensor<9xf32> {offset = 0 : i64}
 // CHECK: firn.variable @b "b" : tensor<9xf32> {offset = 64 : i64}
-// CHECK: firn.variable @log "log" : tensor<?xf32>{{ *$}}
+// CHECK: firn.variable @log "log" : tensor<?xf32> loc
 firn.variable @a "a" : tensor<9xf32>
 firn.variable @b "b" : tensor<9xf32>
 firn.variable @log "log" : tensor<?xf32>
