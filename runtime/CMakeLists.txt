@@ -41,6 +41,7 @@ set(model_sources
   images/Jpeg.cpp
   images/Png.cpp
   data/Batches.cpp
+  data/Boxes.cpp
   data/Buffered.cpp
   data/CsvFiles.cpp
   data/Dataset.cpp

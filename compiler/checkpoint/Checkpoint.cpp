@@ -17,11 +17,19 @@ StringRef getSavedTypeName(int dtype) {
   return format::getSavedType(dtype).name;
 }
 
-std::string describeType(int dtype, ArrayRef<int64_t> shape) {
+bool SavedTensor::isReadable() const {
+  return format::getSavedType(dtype).isPlain;
+}
+
+std::string describeShape(ArrayRef<int64_t> shape) {
   auto sizes = map_range(shape, [](int64_t size) {
     return size < 0 ? std::string("?") : std::to_string(size);
   });
-  return (getSavedTypeName(dtype) + "[" + join(sizes, ",") + "]").str();
+  return "[" + join(sizes, ",") + "]";
+}
+
+std::string describeType(int dtype, ArrayRef<int64_t> shape) {
+  return getSavedTypeName(dtype).str() + describeShape(shape);
 }
 
 static bool isInside(const SavedSlice &slice) {

@@ -21,12 +21,16 @@ struct SavedTensor {
   /// TensorFlow's number for it: a proto::DataType.
   int dtype;
   llvm::ArrayRef<int64_t> shape;
+
+  /// False for a variant, such as the position of an iterator.
+  bool isReadable() const;
 };
 
 /// "float32", "qint8", "variant" and so on, for a proto::DataType.
 llvm::StringRef getSavedTypeName(int dtype);
 
-/// "float32[3,4]", with ? for a negative size.
+/// "[3,4]" and "float32[3,4]", with ? for a negative size.
+std::string describeShape(llvm::ArrayRef<int64_t> shape);
 std::string describeType(int dtype, llvm::ArrayRef<int64_t> shape);
 
 /// A box within a tensor.

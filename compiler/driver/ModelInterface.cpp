@@ -3,6 +3,7 @@
 #include "compiler/driver/ModelInterface.h"
 
 #include "compiler/cpu/MachineCode.h"
+#include "dialects/firn/SavedState.h"
 #include "dialects/firn/StateOps.h"
 #include "dialects/plan/PlanOps.h"
 #include "dialects/tf/DType.h"
@@ -54,7 +55,19 @@ static VariableInterface describeVariable(VariableOp variable) {
           variable.getFullShape().value_or(ArrayRef<int64_t>()),
           variable.getSliceStart().value_or(ArrayRef<int64_t>()),
           int64_t(variable.getOffset().value_or(-1)),
-          variable.getFrozen()};
+          variable.getFrozen(),
+          variable.getUnused()};
+}
+
+static std::vector<TableInterface> describeTables(ArrayAttr tables) {
+  std::vector<TableInterface> described;
+  for (DictionaryAttr table : tables.getAsRange<DictionaryAttr>())
+    // One that is named only in code that can never run has no image.
+    if (auto image = table.getAs<StringAttr>("image"))
+      described.push_back({table.getAs<StringAttr>("keys").str(),
+                           table.getAs<StringAttr>("values").str(),
+                           image.str()});
+  return described;
 }
 
 ModelInterface firn::describeModel(ModuleOp plan, std::string prefix) {
@@ -77,5 +90,8 @@ ModelInterface firn::describeModel(ModuleOp plan, std::string prefix) {
     model.variables.push_back(describeVariable(variable));
   if (auto bytes = plan->getAttrOfType<IntegerAttr>(plan::stateBytesAttr))
     model.stateBytes = bytes.getInt();
+  if (auto tables = plan->getAttrOfType<ArrayAttr>(savedTablesAttr))
+    model.savedTables = describeTables(tables);
+  model.isRestoreOnly = plan->hasAttr(restoreOnlyAttr);
   return model;
 }

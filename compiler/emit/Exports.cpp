@@ -4,6 +4,7 @@
 #include "compiler/emit/Exports.h"
 
 #include "compiler/emit/RuntimeImage.h"
+#include "compiler/emit/SaverPlan.h"
 #include "compiler/emit/Signature.h"
 #include "runtime/core/Model.h"
 
@@ -37,6 +38,7 @@ public:
   }
 
   void addTable(const ModelInterface &model);
+  void addSaver(const ModelInterface &model);
   Function *addTypedFunction(const EntryInterface &entry, unsigned index,
                              const Signature &signature);
 
@@ -61,6 +63,7 @@ private:
   }
   Constant *describe(ArrayRef<TensorInterface> tensors);
   Constant *describe(ArrayRef<VariableInterface> variables);
+  Constant *describe(ArrayRef<TableInterface> tables);
   Function *getEntry(StringRef symbol);
   Function *wrapForStrings(Function *entry, Constant *info);
 
@@ -150,6 +153,46 @@ void ExportBuilder::addTable(const ModelInterface &model) {
        builder.getInt64(model.stateBytes), initializer});
   new GlobalVariable(module, table->getType(), true,
                      GlobalValue::ExternalLinkage, table, "firn_rt_model");
+}
+
+static_assert(sizeof(rt::checkpoint::SavedVariable) == 8 &&
+              sizeof(rt::checkpoint::SavedTable) == 24 &&
+              sizeof(firn_rt_saver_table) == 80);
+
+Constant *ExportBuilder::describe(ArrayRef<TableInterface> tables) {
+  return addArray(map_to_vector(tables, [&](const TableInterface &table) {
+    auto *image = cast<GlobalVariable>(addString(table.image));
+    image->setAlignment(Align(alignof(int64_t)));
+    return ConstantStruct::getAnon(
+        {addString(table.keysKey), addString(table.valuesKey), image});
+  }));
+}
+
+void ExportBuilder::addSaver(const ModelInterface &model) {
+  SaverPlan plan = planSaver(model);
+  auto variables = map_to_vector(plan.variables, [&](const auto &variable) {
+    return ConstantStruct::getAnon(
+        {builder.getInt32(variable.number),
+         builder.getInt8(static_cast<uint8_t>(variable.onRestore)),
+         builder.getInt8(variable.isSaved)});
+  });
+  // A function that is not referred to is not linked.
+  auto declareIf = [&](bool isNeeded, StringRef name) -> Constant * {
+    if (isNeeded)
+      return declare(name);
+    return ConstantPointerNull::get(builder.getPtrTy());
+  };
+  bool saves = canSave(model), hasTables = !model.savedTables.empty();
+  Constant *table = ConstantStruct::getAnon(
+      {builder.getInt64(plan.assigned.size()), describe(plan.assigned),
+       declareIf(saves, "save"), declare("restore"),
+       builder.getInt64(variables.size()), addArray(variables),
+       declareIf(hasTables && saves, "save_tables"),
+       declareIf(hasTables, "restore_tables"),
+       builder.getInt64(model.savedTables.size()),
+       describe(model.savedTables)});
+  new GlobalVariable(module, table->getType(), true,
+                     GlobalValue::ExternalLinkage, table, "firn_rt_saver");
 }
 
 Function *ExportBuilder::addTypedFunction(const EntryInterface &entry,
@@ -274,12 +317,17 @@ Error addExports(Module &module, const ModelInterface &model,
 
   ExportBuilder builder(module, **runtime);
   builder.addTable(model);
+  if (canRestore(model))
+    builder.addSaver(model);
   std::vector<Export> exports;
   if (forExecutable) {
-    std::string name = builder.declare("describe")->getName().str();
-    exports.push_back({name, name});
+    for (StringRef name : getRuntimeFunctions(model))
+      if (name.starts_with("describe")) {
+        std::string symbol = builder.declare(name)->getName().str();
+        exports.push_back({symbol, symbol});
+      }
   } else {
-    for (StringRef name : CommonFunctions)
+    for (StringRef name : getRuntimeFunctions(model))
       exports.push_back({builder.declare(name)->getName().str(),
                          (model.prefix + "_" + name).str()});
     for (auto [i, entry, signature] :

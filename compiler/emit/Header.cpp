@@ -40,6 +40,20 @@ firn_status {0}_pool_create(int32_t threads, firn_thread_pool **pool);
 void {0}_pool_destroy(firn_thread_pool *pool);
 )";
 
+static constexpr const char *Restoring = R"(
+const firn_state_info *{0}_describe_state(void);
+
+// Reads the instance's state from a TensorFlow checkpoint: its prefix, any of
+// its files, or its folder. On failure the instance is unchanged.
+firn_status {0}_restore({0} *self, const char *path);
+)";
+
+static constexpr const char *Saving = R"(
+// Writes the instance's state as a TensorFlow checkpoint. One that has the same
+// prefix is replaced atomically.
+firn_status {0}_save({0} *self, const char *prefix);
+)";
+
 static constexpr const char *Closing = R"(
 #ifdef __cplusplus
 }
@@ -100,6 +114,10 @@ std::string makeHeader(const ModelInterface &model) {
                 "#ifndef FIRN_MODEL_{0}_H\n#define FIRN_MODEL_{0}_H\n\n",
                 model.prefix)
      << runtimeHeader() << formatv(Opening, model.prefix, FIRN_ABI_VERSION);
+  if (canRestore(model))
+    os << formatv(Restoring, model.prefix);
+  if (canSave(model))
+    os << formatv(Saving, model.prefix);
 
   for (auto [entry, signature] :
        zip_equal(model.entries, makeSignatures(model))) {

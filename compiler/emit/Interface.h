@@ -35,6 +35,15 @@ struct VariableInterface {
   std::vector<int64_t> fullShape, sliceStart;
   int64_t offset;
   bool isFrozen;
+  /// Whether it is there only to be saved.
+  bool isUnused;
+};
+
+/// A mutable lookup table that checkpoints hold.
+struct TableInterface {
+  std::string keysKey, valuesKey;
+  /// That of the empty table; see runtime/tables/TableView.h.
+  std::string image;
 };
 
 struct ModelInterface {
@@ -45,6 +54,9 @@ struct ModelInterface {
   std::vector<VariableInterface> variables;
   /// The `firn_rt_entry` function that creating an instance runs, if any.
   std::string initializer;
+  std::vector<TableInterface> savedTables;
+  /// Whether it lacks part of what its saver writes.
+  bool isRestoreOnly = false;
 };
 
 } // namespace firn

@@ -11,6 +11,27 @@ using namespace llvm;
 
 namespace firn {
 
+bool canRestore(const ModelInterface &model) {
+  return !model.savedTables.empty() ||
+         any_of(model.variables, [](const VariableInterface &variable) {
+           return variable.key && !variable.isFrozen;
+         });
+}
+
+bool canSave(const ModelInterface &model) {
+  return canRestore(model) && !model.isRestoreOnly;
+}
+
+std::vector<StringRef> getRuntimeFunctions(const ModelInterface &model) {
+  std::vector<StringRef> names = {"create",   "destroy",     "error",
+                                  "describe", "pool_create", "pool_destroy"};
+  if (canRestore(model))
+    append_values(names, "describe_state", "restore");
+  if (canSave(model))
+    names.emplace_back("save");
+  return names;
+}
+
 /// In lower case, which keeps it clear of nearly every macro.
 static std::string parameterName(StringRef tensor) {
   tensor.consume_back(":0");
@@ -47,7 +68,7 @@ static std::vector<Parameter> makeParameters(const EntryInterface &entry) {
 std::vector<Signature> makeSignatures(const ModelInterface &model) {
   IdentifierScope scope;
   std::string prefix = model.prefix + "_";
-  for (StringRef name : CommonFunctions)
+  for (StringRef name : getRuntimeFunctions(model))
     scope.claim(prefix + name.str());
 
   std::vector<Signature> signatures;

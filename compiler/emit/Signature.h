@@ -9,10 +9,14 @@
 
 namespace firn {
 
-/// Every model exports each of these as <prefix>_<name>. The runtime defines
-/// it as firn_rt_<name>.
-inline constexpr llvm::StringLiteral CommonFunctions[] = {
-    "create", "destroy", "error", "describe", "pool_create", "pool_destroy"};
+/// Whether the model has state that a checkpoint holds.
+bool canRestore(const ModelInterface &model);
+/// Whether its entries change that state, too.
+bool canSave(const ModelInterface &model);
+
+/// Beside its entries, the model exports each of these as <prefix>_<name>. The
+/// runtime defines it as firn_rt_<name>.
+std::vector<llvm::StringRef> getRuntimeFunctions(const ModelInterface &model);
 
 struct Parameter {
   enum Kind {

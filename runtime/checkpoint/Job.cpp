@@ -43,6 +43,11 @@ bool Job::fail(const char *format, ...) {
   return false;
 }
 
+bool Job::failForMemory() {
+  outOfMemory |= !hasFailed();
+  return fail("out of memory for the checkpoint");
+}
+
 void *Job::allocateBytes(int64_t count, size_t size) {
   constexpr size_t Grain = 8, SharedBlock = 64 << 10;
   int64_t exact;
@@ -65,8 +70,7 @@ void *Job::allocateBytes(int64_t count, size_t size) {
       return block + 1;
     }
   }
-  outOfMemory |= !hasFailed();
-  fail("out of memory for the checkpoint");
+  failForMemory();
   return nullptr;
 }
 

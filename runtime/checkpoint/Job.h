@@ -23,6 +23,7 @@ public:
   /// Keeps the first failure, and returns false. The first line states the
   /// cause, and further lines are advice.
   [[gnu::cold, gnu::format(printf, 2, 3)]] bool fail(const char *format, ...);
+  bool failForMemory();
   bool hasFailed() const { return message[0]; }
   bool isOutOfMemory() const { return outOfMemory; }
   const char *getMessage() const { return message; }

@@ -11,7 +11,8 @@
 
 namespace firn::rt {
 
-[[noreturn]] static void exitWithHelp(const firn_model_info &model) {
+[[noreturn]] static void exitWithHelp(const firn_model_info &model,
+                                      const firn_state_info *state) {
   printf(R"(usage: %s [--threads N] [--repeat N] [--seed N] [--time] CALL...
   CALL: [--call ENTRY] [--input NAME=FILE.npy]... [--output NAME=FILE.npy]...
 
@@ -24,6 +25,10 @@ Calls run in order on one instance. Outputs given no file are printed.
   --time        print the median time of the list of calls to stderr
 )",
          program_invocation_short_name);
+  if (state)
+    puts("\n  --restore PATH  read the model's state from a checkpoint first");
+  if (state && state->save)
+    puts("  --save PREFIX   write it as a checkpoint after the last call");
   for (int32_t e = 0; e < model.entry_count; ++e) {
     const firn_entry_info &entry = model.entries[e];
     printf("\nentry %s\n", entry.name);
@@ -140,7 +145,28 @@ static void requireInputs(const Call &call) {
   }
 }
 
-CommandLine parseCommandLine(const firn_model_info &model, int argc,
+static void setCheckpoint(const char *option, const char *&path) {
+  if (path)
+    exitWith(WrongCommandLine, "%s is given twice", option);
+  if (!*optarg)
+    exitWith(WrongCommandLine, "%s needs a path", option);
+  path = optarg;
+}
+
+static void requireState(const CommandLine &line,
+                         const firn_state_info *state) {
+  if (line.restore && !state)
+    exitWith(WrongCommandLine,
+             "the model has no state to restore; compile it with --swappable "
+             "to keep its variables as state");
+  if (line.save && !(state && state->save))
+    exitWith(WrongCommandLine,
+             "the model has nothing to save: none of its entries changes a "
+             "variable or a table that checkpoints hold");
+}
+
+CommandLine parseCommandLine(const firn_model_info &model,
+                             const firn_state_info *state, int argc,
                              char **argv) {
   static constexpr option Options[] = {
       {"call", required_argument, nullptr, 'c'},
@@ -149,6 +175,8 @@ CommandLine parseCommandLine(const firn_model_info &model, int argc,
       {"threads", required_argument, nullptr, 'j'},
       {"repeat", required_argument, nullptr, 'r'},
       {"seed", required_argument, nullptr, 's'},
+      {"restore", required_argument, nullptr, 'R'},
+      {"save", required_argument, nullptr, 'S'},
       {"time", no_argument, nullptr, 't'},
       {"help", no_argument, nullptr, 'h'},
       {},
@@ -181,11 +209,17 @@ CommandLine parseCommandLine(const firn_model_info &model, int argc,
     case 's':
       line.seed = parseCount("--seed", optarg, INT64_MAX);
       break;
+    case 'R':
+      setCheckpoint("--restore", line.restore);
+      break;
+    case 'S':
+      setCheckpoint("--save", line.save);
+      break;
     case 't':
       line.time = true;
       break;
     case 'h':
-      exitWithHelp(model);
+      exitWithHelp(model, state);
     case ':':
       exitWith(WrongCommandLine, "%s needs a value", argv[at]);
     default:
@@ -194,7 +228,10 @@ CommandLine parseCommandLine(const firn_model_info &model, int argc,
   }
   if (optind < argc)
     exitWith(WrongCommandLine, "unknown argument '%s'", argv[optind]);
-  currentCall(line, model);
+  requireState(line, state);
+  // Among several entries, a save needs none.
+  if (model.entry_count == 1 || !line.save)
+    currentCall(line, model);
   for (int i = 0; i < line.callCount; ++i)
     requireInputs(line.calls[i]);
   return line;

@@ -20,13 +20,17 @@ struct CommandLine {
   /// 0 leaves it to the operating system.
   uint64_t seed = 0;
   bool time = false;
-  /// At least one, with a file for every input and its tensors still empty.
+  /// Null if they are not given. The model supports those that are.
+  const char *restore = nullptr, *save = nullptr;
+  /// Each has a file for every input, and its tensors are still empty.
   Call *calls = nullptr;
   int callCount = 0;
 };
 
-/// Exits after `--help`, and if the command line is wrong.
-CommandLine parseCommandLine(const firn_model_info &model, int argc,
+/// Exits after `--help`, and if the command line is wrong. `state` is null if
+/// the model has none.
+CommandLine parseCommandLine(const firn_model_info &model,
+                             const firn_state_info *state, int argc,
                              char **argv);
 
 } // namespace firn::rt

@@ -1,6 +1,7 @@
 // The executable's main: reads the inputs, makes the calls, and writes the
 // outputs. It knows the model only by its description.
 
+#include "runtime/checkpoint/Paths.h"
 #include "runtime/core/Clock.h"
 #include "runtime/core/DType.h"
 #include "runtime/core/Heap.h"
@@ -18,6 +19,9 @@
 #include <unistd.h>
 
 using namespace firn::rt;
+
+/// Only a model with state defines it.
+extern "C" [[gnu::weak]] const firn_state_info *firn_rt_describe_state();
 
 static void readInput(const char *path, const firn_tensor_info &info,
                       firn_tensor &tensor) {
@@ -75,7 +79,7 @@ static void makeCalls(const firn_model_info &model, firn_instance *instance,
                    call.outputs) != FIRN_OK)
       exitWith(Failure, "entry '%s': %s", call.entry->name,
                model.error(instance));
-    if (isLastPass && i + 1 < line.callCount)
+    if (isLastPass && (i + 1 < line.callCount || line.save))
       keepViews(call);
   }
 }
@@ -159,9 +163,32 @@ static void writeOutputs(const Call &call) {
   }
 }
 
+/// Finds the usual reasons for a save to fail before the calls, whose work
+/// would be lost.
+static void checkCanSave(const char *prefix) {
+  using namespace checkpoint;
+  if (isFolder(prefix) || !*getFileName(prefix))
+    exitWith(Failure,
+             "cannot save to '%s': it is a folder; give a prefix for the "
+             "checkpoint's files, such as model.ckpt in it",
+             prefix);
+  // Saving makes the folders that are missing.
+  for (Path folder = getFolder(prefix);
+       access(*folder ? folder.text : ".", W_OK | X_OK);
+       folder = getFolder(folder)) {
+    if (errno != ENOENT || !*folder)
+      exitWith(Failure, "cannot save to '%s': %s", prefix, strerror(errno));
+    folder.text[strlen(folder) - 1] = 0;
+  }
+}
+
 int main(int argc, char **argv) {
   const firn_model_info &model = *firn_rt_describe();
-  CommandLine line = parseCommandLine(model, argc, argv);
+  const firn_state_info *state =
+      firn_rt_describe_state ? firn_rt_describe_state() : nullptr;
+  CommandLine line = parseCommandLine(model, state, argc, argv);
+  if (line.save)
+    checkCanSave(line.save);
   for (int i = 0; i < line.callCount; ++i)
     prepare(line.calls[i]);
 
@@ -172,7 +199,11 @@ int main(int argc, char **argv) {
              status == FIRN_OUT_OF_MEMORY
                  ? "out of memory for the model's working buffers"
                  : model.error(nullptr));
+  if (line.restore && state->restore(instance, line.restore) != FIRN_OK)
+    exitWith(Failure, "cannot restore: %s", model.error(instance));
   makePasses(model, instance, line);
+  if (line.save && state->save(instance, line.save) != FIRN_OK)
+    exitWith(Failure, "cannot save: %s", model.error(instance));
 
   for (int i = 0; i < line.callCount; ++i)
     writeOutputs(line.calls[i]);

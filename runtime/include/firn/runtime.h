@@ -24,7 +24,9 @@ typedef enum firn_status {
   /* A node of the graph refused its operands. */
   FIRN_NODE_FAILED = 3,
   /* A dataset's iterator has no more elements. The outputs are undefined. */
-  FIRN_END_OF_DATA = 4
+  FIRN_END_OF_DATA = 4,
+  /* A checkpoint cannot be read or written, or does not fit the model. */
+  FIRN_CHECKPOINT_FAILED = 5
 } firn_status;
 
 typedef enum firn_dtype {
@@ -138,6 +140,17 @@ typedef struct firn_model_info {
   const char *(*error)(const firn_instance *instance);
   void (*destroy)(firn_instance *instance);
 } firn_model_info;
+
+/* What <model>_describe_state returns. Only a model with state has that. */
+typedef struct firn_state_info {
+  /* The variables that `restore` assigns, each under its key and with its shape
+     in a checkpoint. */
+  int64_t variable_count;
+  const firn_tensor_info *variables;
+  /* Null if no entry changes what a checkpoint holds. */
+  firn_status (*save)(firn_instance *instance, const char *prefix);
+  firn_status (*restore)(firn_instance *instance, const char *path);
+} firn_state_info;
 
 #ifdef __cplusplus
 }
