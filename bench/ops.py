@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from bench import families, text
 from bench.case import INPUT, OUTPUT, Case
 from bench.executable import Executable
-from bench.families import WORKLOADS, Workload
+from bench.families import Workload
 from bench.peers import in_new_process, load_tensorflow
 from bench.report import processor, table
 from bench.timing import confined_to, repeating, seconds_per_call
 
+WORKLOADS = families.WORKLOADS | text.WORKLOADS
 SIZES = {"small": 1000, "large": 10_000_000}
 # There are hundreds of figures, so each gets less time than a model's does.
 measure = partial(seconds_per_call, batch_seconds=0.03, batches=3)

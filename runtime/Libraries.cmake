@@ -15,11 +15,17 @@ foreach(name libstdc++.a libgcc_eh.a libgcc.a)
   list(APPEND cxx_archives ${path})
 endforeach()
 
+# RE2's archive cannot be part of a shared library, which needs this one instead.
+find_library(re2_library libre2.so REQUIRED)
+file(REAL_PATH ${re2_library} path)
+string(REGEX MATCH "libre2\\.so\\.[0-9]+" soname ${path})
+set(re2_soname ${soname} CACHE INTERNAL "")
+
 add_library(FirnRegexBridge STATIC text/RegexBridge.cpp)
 target_include_directories(FirnRegexBridge PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(FirnRegexBridge PUBLIC ${re2_archive})
 
-# Builds libraries.a in FOLDER.
+# Builds libraries.a and bridge.o in FOLDER.
 function(firn_libraries folder)
   set(tools ${LLVM_TOOLS_BINARY_DIR})
   set(sources ${CMAKE_CURRENT_SOURCE_DIR})
@@ -28,7 +34,7 @@ function(firn_libraries folder)
 
   # RE2 is sealed in one object with the C++ library and the unwinder, of which
   # only the bridge's functions can be seen.
-  add_custom_command(OUTPUT ${folder}/regex.o
+  add_custom_command(OUTPUT ${folder}/regex.o ${folder}/bridge.o
     COMMAND ${compile} -fno-exceptions ${sources}/text/RegexBridge.cpp
             -o ${folder}/bridge.o
     COMMAND ${tools}/ld.lld --relocatable --gc-sections --strip-debug

@@ -51,10 +51,8 @@ LogicalResult Compilation::import() {
   Expected<Model> model = readModel(options.model, options.load.tags);
   if (!model)
     return report(model.takeError());
-  if (isModelFile(*model, options.load, options.output))
-    return report(
-        llvm::createStringError("the output would overwrite the model\n"
-                                "give -o another path"));
+  if (Error error = checkIsNoModelFile(*model, options.load, options.output))
+    return report(std::move(error));
   module = importModel(*model, options.entries, options.load, context);
   return success(bool(module));
 }
@@ -118,7 +116,8 @@ Error Compilation::writeCode(const cpu::Target &target,
   if (options.emit == EmitKind::Assembly)
     return outputs.write(options.output,
                          [&](raw_ostream &out) { out << code; });
-  if (Error error = addLibraries(code, target.triple))
+  if (Error error =
+          addLibraries(code, target.triple, options.emit == EmitKind::Shared))
     return error;
   return writeBinary(code, target, model);
 }

@@ -18,6 +18,11 @@ alignas(8) static const unsigned char Libraries[] = {
 };
 const struct FirnEmbeddedFile FirnHostLibraries = {Libraries, sizeof Libraries};
 
+alignas(8) static const unsigned char Bridge[] = {
+#embed "bridge.o"
+};
+const struct FirnEmbeddedFile FirnHostRegexBridge = {Bridge, sizeof Bridge};
+
 static const unsigned char Main[] = {
 #embed "main.o"
 };

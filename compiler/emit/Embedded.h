@@ -15,7 +15,7 @@ struct FirnEmbeddedFile {
 };
 
 extern const struct FirnEmbeddedFile FirnRuntimeHeader, FirnHostBitcode,
-    FirnHostLibraries, FirnHostMain;
+    FirnHostLibraries, FirnHostRegexBridge, FirnHostMain;
 
 #ifdef __cplusplus
 }

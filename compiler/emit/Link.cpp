@@ -24,7 +24,7 @@ using namespace llvm;
 namespace firn {
 namespace {
 
-/// A file of the C library.
+/// A file that the system provides.
 struct SystemFile {
   StringLiteral name;
   /// Whether only executables need it.
@@ -40,6 +40,8 @@ constexpr SystemFile SystemFiles[] = {{"Scrt1.o", true},
                                       {"libpthread.so.0", false},
                                       {"libc_nonshared.a", true},
                                       {"crtn.o", true}};
+constexpr SystemFile RegexFiles[] = {{FIRN_RE2_SONAME, false},
+                                     {"libstdc++.so.6", false}};
 
 } // namespace
 
@@ -54,7 +56,7 @@ static Expected<std::string> find(const SystemFile &file,
         sys::fs::exists(path))
       return path;
   if (!file.forDevelopment)
-    return createStringError("cannot find the GNU C library's " + file.name);
+    return createStringError("cannot find the system library " + file.name);
   return createStringError(
       "an executable needs the C library's development files, and " +
       file.name +
@@ -132,7 +134,8 @@ static Error keepGlobal(StringRef path, ArrayRef<StringRef> names,
   return objcopy::executeObjcopyOnBinary(config, *binary->getBinary(), out);
 }
 
-Error addLibraries(SmallVectorImpl<char> &object, const Triple &triple) {
+Error addLibraries(SmallVectorImpl<char> &object, const Triple &triple,
+                   bool forSharedLibrary) {
   Expected<RuntimeImage> image = findRuntimeImage(triple);
   if (!image)
     return image.takeError();
@@ -151,20 +154,39 @@ Error addLibraries(SmallVectorImpl<char> &object, const Triple &triple) {
   SmallString<128> prefix;
   sys::path::system_temp_directory(/*erasedOnReboot=*/true, prefix);
   sys::path::append(prefix, "firn");
-  StringRef contents[] = {bytes, image->libraries, /*merged=*/""};
-  std::string paths[3];
-  FileRemover removers[3];
+  StringRef contents[] = {bytes, image->regexBridge, image->libraries, ""};
+  std::string paths[4];
+  FileRemover removers[4];
   for (auto [content, path, remover] : zip(contents, paths, removers))
     if (Error error = spill(content, prefix, remover).moveInto(path))
       return error;
-  if (Error error = runLLD({"ld.lld", "--relocatable", "--strip-debug",
-                            paths[0], paths[1], "--output=" + paths[2]}))
+  auto &[model, bridge, libraries, output] = paths;
+  std::vector<std::string> arguments = {
+      "ld.lld", "--relocatable", "--strip-debug", "--output=" + output, model};
+  if (forSharedLibrary)
+    append_values(arguments, "--start-lib", bridge, "--end-lib");
+  arguments.push_back(libraries);
+  if (Error error = runLLD(arguments))
     return error;
   SmallString<0> merged;
   raw_svector_ostream out(merged);
-  if (Error error = keepGlobal(paths[2], symbols->defined, out))
+  if (Error error = keepGlobal(output, symbols->defined, out))
     return error;
   object = std::move(merged);
+  return Error::success();
+}
+
+static Error addSystemRegex(MemoryBufferRef object, const Triple &triple,
+                            std::vector<std::string> &arguments) {
+  Expected<Symbols> symbols = Symbols::read(object);
+  if (!symbols)
+    return symbols.takeError();
+  if (none_of(symbols->undefined.keys(),
+              [](StringRef name) { return name.starts_with("_ZN3re2"); }))
+    return Error::success();
+  for (const SystemFile &file : RegexFiles)
+    if (Error error = find(file, triple).moveInto(arguments.emplace_back()))
+      return error;
   return Error::success();
 }
 
@@ -210,7 +232,9 @@ Error link(LinkKind kind, MemoryBufferRef object, const Triple &triple,
     if (kind == LinkKind::Executable || !file.forDevelopment)
       if (Error error = find(file, triple).moveInto(arguments.emplace_back()))
         return error;
-  // It defines what thread-local variables need.
+  if (Error error = addSystemRegex(object, triple, arguments))
+    return error;
+  // It defines what the thread-local variables of libraries need.
   arguments.emplace_back(loader);
   return runLLD(arguments);
 }

@@ -13,9 +13,11 @@ enum class LinkKind { Static, Shared, Executable };
 
 /// Adds the third-party code that `object` calls, if there is any, and makes
 /// its symbols local. So every kind of output needs the C library alone, and
-/// never meets another copy of that code.
+/// never meets another copy of that code. The exception is RE2 if `object` is
+/// `forSharedLibrary`: its archive has a thread-local variable of a kind that
+/// only an executable can hold, so `link` refers to the system's RE2.
 llvm::Error addLibraries(llvm::SmallVectorImpl<char> &object,
-                         const llvm::Triple &triple);
+                         const llvm::Triple &triple, bool forSharedLibrary);
 
 /// `object` is position-independent, and for an executable comes from a module
 /// given to `addExports` with `forExecutable`. The bytes written do not depend

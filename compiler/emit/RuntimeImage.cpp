@@ -20,7 +20,7 @@ Expected<RuntimeImage> findRuntimeImage(const Triple &triple) {
   if (wanted.getArch() == host.getArch() && wanted.getOS() == host.getOS() &&
       wanted.getEnvironment() == host.getEnvironment())
     return RuntimeImage{contents(FirnHostBitcode), contents(FirnHostLibraries),
-                        contents(FirnHostMain)};
+                        contents(FirnHostRegexBridge), contents(FirnHostMain)};
   return createStringError("this build of firn has no runtime for target '" +
                            triple.str() + "'; it has one for " + host.str());
 }

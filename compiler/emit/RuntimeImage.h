@@ -13,6 +13,8 @@ struct RuntimeImage {
   llvm::StringRef bitcode;
   /// An archive of the third-party code that the bitcode may call.
   llvm::StringRef libraries;
+  /// Takes the place of RE2's member of that, and calls the system's RE2.
+  llvm::StringRef regexBridge;
   /// The object that makes a model an executable.
   llvm::StringRef mainObject;
 };

@@ -29,13 +29,20 @@ static void handleError(j_common_ptr common) {
   longjmp(decoder->escape, 1);
 }
 
-/// The library goes on after a warning, also after that of an early end.
-static void handleWarning(j_common_ptr common, int) {
-  auto *decoder =
-      static_cast<Decoder *>(reinterpret_cast<j_decompress_ptr>(common));
-  if (decoder->errors.msg_code == JWRN_JPEG_EOF &&
-      !decoder->image->options.acceptsTruncated)
-    handleError(common);
+/// The library is at the end of the file. Like TensorFlow, recovery first
+/// repeats the bytes that the library has not yet marked as read, and then ends
+/// the image.
+static boolean handleEnd(j_decompress_ptr decoder) {
+  static constexpr JOCTET End[] = {0xff, JPEG_EOI};
+  jpeg_source_mgr &source = *decoder->src;
+  if (!static_cast<Decoder *>(decoder)->image->options.acceptsTruncated ||
+      source.next_input_byte == End + sizeof End)
+    ERREXIT(decoder, JWRN_JPEG_EOF);
+  if (!source.bytes_in_buffer) {
+    source.next_input_byte = End;
+    source.bytes_in_buffer = sizeof End;
+  }
+  return TRUE;
 }
 
 /// Reads the header, and then calls `use`, which may be left by `longjmp`.
@@ -44,11 +51,12 @@ static void withDecoder(Text file, Image &image, void (*use)(Decoder &)) {
   decoder.image = &image;
   decoder.err = jpeg_std_error(&decoder.errors);
   decoder.errors.error_exit = handleError;
-  decoder.errors.emit_message = handleWarning;
+  decoder.errors.emit_message = [](j_common_ptr, int) {};
   if (!setjmp(decoder.escape)) {
     jpeg_create_decompress(&decoder);
     jpeg_mem_src(&decoder, reinterpret_cast<const uint8_t *>(file.data),
                  file.size);
+    decoder.src->fill_input_buffer = handleEnd;
     jpeg_read_header(&decoder, TRUE);
     use(decoder);
   }

@@ -46,15 +46,14 @@ static int32_t takeUtf32(Text &text, bool isBigEndian) {
   return isScalarValue(unit) ? int32_t(unit) : Malformed;
 }
 
-/// Takes a byte order mark, if there is one, and returns whether what follows
-/// is big-endian.
-template <int Size> static bool takeByteOrder(Text &text) {
-  for (int isBigEndian = 0; isBigEndian < 2; ++isBigEndian)
-    if (Text rest = text; takeUnit<Size>(rest, isBigEndian) == 0xfeff) {
-      text = rest;
-      return isBigEndian;
-    }
-  return true;
+static int32_t take(Text &text, Encoding encoding, const int32_t *table) {
+  if (encoding == Encoding::Utf8)
+    return takeUtf8(text);
+  if (encoding == Encoding::SingleByte)
+    return table[takeUnit<1>(text, true)];
+  if (encoding <= Encoding::Utf16LittleEndian)
+    return takeUtf16(text, encoding == Encoding::Utf16BigEndian);
+  return takeUtf32(text, encoding == Encoding::Utf32BigEndian);
 }
 
 namespace {
@@ -72,19 +71,9 @@ struct Decoding {
                                           const char *node, int64_t index,
                                           Text text, const Decoding &options,
                                           const int32_t *table, auto visit) {
-  Encoding encoding = options.encoding;
   Text rest = text;
-  bool isBigEndian = encoding == Encoding::Utf16 ? takeByteOrder<2>(rest)
-                     : encoding == Encoding::Utf32
-                         ? takeByteOrder<4>(rest)
-                         : encoding == Encoding::Utf16BigEndian ||
-                               encoding == Encoding::Utf32BigEndian;
   for (int64_t offset = 0; rest.size; offset = text.size - rest.size) {
-    int32_t code = encoding == Encoding::Utf8    ? takeUtf8(rest)
-                   : encoding <= Encoding::Utf16 ? takeUtf16(rest, isBigEndian)
-                   : encoding <= Encoding::Utf32
-                       ? takeUtf32(rest, isBigEndian)
-                       : table[takeUnit<1>(rest, isBigEndian)];
+    int32_t code = take(rest, options.encoding, table);
     if (code == Malformed && options.onError == OnError::Fail) {
       failOnElement(instance, node, index,
                     "%s has a malformed character at byte %" PRId64,

@@ -11,11 +11,8 @@ enum class Encoding : int64_t {
   Utf8,
   Utf16BigEndian,
   Utf16LittleEndian,
-  /// Big-endian, unless a byte order mark says otherwise.
-  Utf16,
   Utf32BigEndian,
   Utf32LittleEndian,
-  Utf32,
   /// A table gives each byte's character, or -1.
   SingleByte,
 };

@@ -41,10 +41,15 @@ extern "C" void firn_rt_join_segments(firn_instance *instance, const char *node,
                                       const int64_t *sizes, int64_t segments,
                                       const Text *separator, Text *joined) {
   for (int64_t segment = 0; segment < segments; members += sizes[segment++])
-    for (int64_t column = 0; column < width; ++column)
-      *joined++ =
-          join(instance, node, sizes[segment], *separator,
-               [&](int64_t i) { return parts[members[i] * width + column]; });
+    for (int64_t column = 0; column < width; ++column) {
+      auto part = [&](int64_t i) { return parts[members[i] * width + column]; };
+      // TensorFlow writes no separator while the result is empty.
+      int64_t first = 0;
+      while (first < sizes[segment] && !part(first).size)
+        ++first;
+      *joined++ = join(instance, node, sizes[segment] - first, *separator,
+                       [&](int64_t i) { return part(first + i); });
+    }
 }
 
 /// The n-grams of each row, one width after another. A `padWidth` below 0 pads

@@ -1,5 +1,6 @@
 """Tensors of strings: through ops, the executable and the C header."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -94,11 +95,22 @@ def test_equality_compares_bytes(check):
     )
 
 
+def test_ops_that_compare_or_add(check):
+    def model(x, y):
+        return [
+            x + y,
+            ops.Add(x=y, y="!"),
+            *tf.unique_with_counts(x[:, 0]),
+            *ops.UniqueV2(x=x[:, :2], axis=[0]),
+            *ops.ListDiff(x=x[:, 0], y=y[:2]),
+        ]
+
+    check(model, words(300, 6), WORDS, more_calls=[(words(0, 6), WORDS)])
+
+
 @pytest.mark.parametrize(
     "function",
     [
-        lambda x: ops.Add(x=x, y=x),
-        lambda x: tf.unique(x).y,
         lambda x: ops.Cast(x=x, DstT=tf.int64),
         lambda x: ops.Cast(x=tf.size(x), DstT=tf.string),
     ],
@@ -107,14 +119,72 @@ def test_strings_are_not_numbers(refused, function):
     refused(function, WORDS, mentions="strings", when="compile")
 
 
-@pytest.mark.parametrize("use", [lambda text: text, lambda text: tf.stack([text])])
-def test_a_format_can_only_be_printed(refused, use):
-    refused(lambda x: use(tf.strings.format("{}", x)), 1, mentions="only be printed")
+def churn(count, word):
+    """Each step makes a kilobyte, of which the loop keeps a few bytes or none."""
+
+    def step(i, last, pair, kept):
+        text = tf.strings.join([word] * 6 + [tf.as_string(i)])
+        tail = tf.strings.substr(text, -9, 9)
+        *_, inner = tf.while_loop(
+            lambda j, _: j < 2, lambda j, s: (j + 1, s + tail), (0, last[None])
+        )
+        kept = tf.cond(
+            tf.equal(i % 999, 0), lambda: kept.write(i // 999, tail), lambda: kept
+        )
+        return i + 1, tail, tf.stack([pair[1], inner[0]]), kept
+
+    kept = tf.TensorArray(tf.string, 0, dynamic_size=True, element_shape=())
+    start = (0, word + "?", tf.stack([word, "x"]), kept)
+    _, last, pair, kept = tf.while_loop(lambda i, *_: i < count, step, start)
+    return [last, pair, kept.stack(), start[1]]
+
+
+def test_a_loop_keeps_the_strings_that_it_carries(check):
+    check(churn, 3000, WORDS[-1], dynamic=False)
+
+
+def test_a_loop_of_strings_runs_in_bounded_memory(tmp_path):
+    feed = [np.int32(1_000_000), np.array(WORDS[-1])]
+    graph, entries = build_graph(churn, feed, {"main": False})
+    executable = compile_graph(tmp_path, graph, entries, [])
+    inputs = []
+    for name, value in zip(entries[0].inputs, feed, strict=True):
+        np.save(tmp_path / name, value)
+        inputs += ["--input", f"{name}={tmp_path / name}.npy"]
+    limit = f"--as={100 << 20}"
+    assert "999999" in execute("prlimit", limit, executable, "--threads", 1, *inputs)
+
+
+def test_third_party_code_is_inside_each_model(tmp_path):
+    """Two models hold the same libraries, and a program needs only libc for them."""
+    with tf.Graph().as_default() as graph:
+        x = tf.placeholder(tf.string, (), "x")
+        matches = tf.strings.regex_full_match(x, "a+b")
+        bucket = tf.strings.to_hash_bucket_fast(x, 1000)
+        y = tf.cond(
+            matches,
+            lambda: bucket,
+            lambda: tf.size(tf.io.decode_png(x), out_type=tf.int64),
+        )
+        tf.identity(y, "y")
+    outputs = ["--input", "x", "--output", "y"]
+    model = save_graph(graph, tmp_path / "model.pb")
+    source = Path(__file__).with_name("libraries.c")
+    for extensions in [("o", "a"), ("so", "o")]:
+        libraries = [
+            compile_model(model, tmp_path / f"{name}.{extension}", *outputs)
+            for name, extension in zip(["one", "two"], extensions, strict=True)
+        ]
+        program = tmp_path / "program"
+        execute("clang-22", f"-I{tmp_path}", source, *libraries, "-lm", "-o", program)
+        execute(program)
+    exported = execute("nm", "-gj", "--defined-only", *libraries).split()
+    assert all(re.match("one_|two_|/", name) for name in exported)
 
 
 def test_printing(tmp_path):
     def model(x):
-        return ops.Print(input=x, data=[x[2:]], message="seen ")
+        return ops.Print(input=x, data=[tf.gather(x, [0, 2, 3])], message="seen ")
 
     x = np.array([b'"\\\n', b"\0\xff", b"one", b"two"])
     np.save(tmp_path / "x.npy", x)
@@ -122,7 +192,7 @@ def test_printing(tmp_path):
     executable = compile_graph(tmp_path, graph, entries, [])
     printed = execute(executable, "--input", f"main_x0={tmp_path / 'x.npy'}")
     assert 'string[4]\n["\\"\\\\\\n", "\\x00\\xff", "one", "two"]' in printed
-    assert "seen [one two]" in printed
+    assert r"seen [\"\\\n one two]" in printed
 
 
 def test_messages_need_no_strings_at_run_time(tmp_path):
@@ -130,7 +200,7 @@ def test_messages_need_no_strings_at_run_time(tmp_path):
         x = tf.placeholder(tf.float32, (), "x")
         text = tf.identity("not positive")
         with tf.control_dependencies([ops.Assert(condition=x > 0, data=[text])]):
-            tf.identity(ops.Print(input=x, data=["note"]), "y")
+            tf.identity(x, "y")
     model = save_graph(graph, tmp_path / "model.pb")
     flags = ["--input", "x", "--output", "y", "--emit", "llvm"]
     code = compile_model(model, tmp_path / "model.ll", *flags).read_text()

@@ -47,7 +47,8 @@ static Arguments getDecoding(Node &node) {
   std::optional<unicode::Charset> charset = unicode::findCharset(name);
   if (!charset) {
     refuse("cannot decode the encoding '" + name + "'",
-           "UTF-8, UTF-16, UTF-32 and encodings of single bytes are supported");
+           "firn decodes UTF-8, UTF-16-BE, UTF-16-LE, UTF-32-BE, UTF-32-LE and "
+           "encodings of single bytes");
     charset.emplace();
   }
   charset->characters.resize(std::max<size_t>(charset->characters.size(), 1));
@@ -133,7 +134,8 @@ template <bool ToUpper> static Tensor changeCase(Node &node) {
 
 void addUnicodeRules(RuleTable &rules) {
   constexpr llvm::StringLiteral encodings =
-      "Decodes UTF-8, UTF-16, UTF-32 and encodings of single bytes.";
+      "Decodes UTF-8, encodings of single bytes, and UTF-16 and UTF-32 with a "
+      "named byte order.";
   rules
       .add("UnicodeDecode",
            "string -> row_splits:Tsplits=int64, char_values:int32", decode)

@@ -96,14 +96,10 @@ std::optional<unicode::Charset> unicode::findCharset(llvm::StringRef name) {
     return Charset{Encoding::Utf16BigEndian};
   case UCNV_UTF16_LittleEndian:
     return Charset{Encoding::Utf16LittleEndian};
-  case UCNV_UTF16:
-    return Charset{Encoding::Utf16};
   case UCNV_UTF32_BigEndian:
     return Charset{Encoding::Utf32BigEndian};
   case UCNV_UTF32_LittleEndian:
     return Charset{Encoding::Utf32LittleEndian};
-  case UCNV_UTF32:
-    return Charset{Encoding::Utf32};
   case UCNV_US_ASCII:
   case UCNV_LATIN_1:
   case UCNV_SBCS:
