@@ -81,8 +81,7 @@ static void printElement(json::OStream &json, firn_dtype dtype,
   const rt::DTypeInfo &info = rt::DTypes[dtype];
   if (dtype == FIRN_STRING) {
     auto string = load<firn_string>(bytes);
-    StringRef text(string.data, string.size);
-    return json.value(json::isUTF8(text) ? text.str() : json::fixUTF8(text));
+    return json.value(toJSONText(StringRef(string.data, string.size)));
   }
   if (info.kind == 'c')
     return json.array([&] {

@@ -27,6 +27,11 @@ private:
   std::vector<char> joined;
 };
 
+/// With whatever is not UTF-8 replaced.
+inline std::string toJSONText(llvm::StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
 /// Nested arrays, or a bare value for a scalar. JSON has no numbers that are
 /// not finite, so those are the strings "NaN", "Infinity" and "-Infinity". A
 /// complex number is a pair.

@@ -3,6 +3,7 @@ firn_library(FirnDriver
   Compile.cpp
   Evaluate.cpp
   GraphVariables.cpp
+  Inspect.cpp
   LoadedModel.cpp
   ModelContext.cpp
   ModelInterface.cpp
@@ -10,4 +11,5 @@ firn_library(FirnDriver
   Outputs.cpp
   Pipeline.cpp
   Registration.cpp
+  Strip.cpp
   LINK FirnCPU FirnEmit FirnImport FirnLower FirnPasses)

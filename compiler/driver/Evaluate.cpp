@@ -78,8 +78,7 @@ static Error run(const firn_model_info &model, const EvaluateOptions &options,
   json::OStream json(out);
   json.object([&] {
     for (auto [info, tensor] : zip_equal(results, outputs)) {
-      json.attributeBegin(json::isUTF8(info.name) ? info.name
-                                                  : json::fixUTF8(info.name));
+      json.attributeBegin(toJSONText(info.name));
       printAsJSON(json, info.dtype, tensor);
       json.attributeEnd();
     }

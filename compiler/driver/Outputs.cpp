@@ -19,6 +19,12 @@ bool firn::isStream(StringRef path) {
          (!sys::fs::status(path, status) && sys::fs::is_other(status));
 }
 
+std::string firn::getTemporaryPath(StringRef path) {
+  SmallString<128> suffix;
+  sys::fs::createUniquePath(".%%%%%%%%.tmp", suffix, /*MakeAbsolute=*/false);
+  return (path + suffix).str();
+}
+
 Outputs::~Outputs() {
   for (const File &file : files) {
     std::ignore = sys::fs::remove(file.temporary);
@@ -31,9 +37,7 @@ Expected<std::string> Outputs::reserve(StringRef path) {
     return path.str();
   if (sys::fs::is_directory(path))
     return cannotWrite(path, std::make_error_code(std::errc::is_a_directory));
-  SmallString<128> suffix;
-  sys::fs::createUniquePath(".%%%%%%%%.tmp", suffix, /*MakeAbsolute=*/false);
-  File file{(path + suffix).str(), path.str()};
+  File file{getTemporaryPath(path), path.str()};
   std::error_code code;
   raw_fd_ostream created(file.temporary, code, sys::fs::CD_CreateNew);
   if (code)

@@ -11,6 +11,9 @@ namespace firn {
 /// Standard output, a pipe or a device: written in place, and not replaced.
 bool isStream(llvm::StringRef path);
 
+/// A new name beside `path`.
+std::string getTemporaryPath(llvm::StringRef path);
+
 /// Each file is written beside its place, and all are moved there together by
 /// `commit`. Whatever has not been committed is removed, on a signal too.
 class Outputs {

@@ -29,6 +29,8 @@ firn_library(FirnImport
   evaluation/Batches.cpp
   evaluation/BuildEvaluation.cpp
   evaluation/PlanEvaluation.cpp
+  inspect/GradientKinds.cpp
+  inspect/Summary.cpp
   load/Declarations.cpp
   load/EmbeddedFiles.cpp
   load/InitSteps.cpp
@@ -38,4 +40,10 @@ firn_library(FirnImport
   load/Sources.cpp
   load/Tracer.cpp
   load/WarmStart.cpp
+  strip/Freeze.cpp
+  strip/NewSaver.cpp
+  strip/NodeWriter.cpp
+  strip/References.cpp
+  strip/Selection.cpp
+  strip/Strip.cpp
   LINK FirnCheckpoint FirnDialect FirnModel FirnTFDialect)

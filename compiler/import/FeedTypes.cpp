@@ -197,4 +197,19 @@ Expected<SmallVector<mlir::Type>> getFeedTypes(const Graph &graph,
   return types;
 }
 
+Expected<mlir::TensorType>
+getKnownType(const Graph &graph, const Subgraph &subgraph, const Feed &feed) {
+  DTypeFinder dtypes(graph, subgraph);
+  if (feed.sizes || !errorToBool(getFeedSizes(graph, feed).takeError())) {
+    Expected<mlir::Type> type = getFeedType(graph, dtypes, feed);
+    if (!type)
+      return type.takeError();
+    return cast<mlir::TensorType>(*type);
+  }
+  Expected<mlir::Type> dtype = dtypes.find(feed);
+  if (!dtype)
+    return about(describe(feed), dtype.takeError());
+  return mlir::UnrankedTensorType::get(*dtype);
+}
+
 } // namespace firn::importer

@@ -11,6 +11,10 @@ namespace firn::importer {
 llvm::Expected<llvm::SmallVector<mlir::Type>>
 getFeedTypes(const Graph &graph, const Subgraph &subgraph);
 
+/// The type of one feed of `subgraph`, or of any tensor. It may be unranked.
+llvm::Expected<mlir::TensorType>
+getKnownType(const Graph &graph, const Subgraph &subgraph, const Feed &feed);
+
 } // namespace firn::importer
 
 #endif

@@ -53,9 +53,7 @@ static NodeSet select(const Graph &graph,
 static bool savesOrSummarizes(const Node &node) {
   StringRef op = node.op();
   const proto::AttrValue *callee = findAttr(node, "f");
-  return isRestoreOp(op) || op.contains("Summary") ||
-         is_contained({"Save", "SaveSlices", "SaveV2", "ShardedFilename"},
-                      op) ||
+  return isSaverOp(op) || op.contains("Summary") ||
          (callee && StringRef(callee->func().name()).contains("__traced_"));
 }
 
@@ -70,14 +68,17 @@ static bool isWrite(const Node *node) {
   return getWrittenInput(node->op()).has_value();
 }
 
-/// The nodes that save, summarise or train, and so are no part of the model.
-static NodeSet findUpkeep(const Graph &graph, const Readers &readers) {
-  NodeSet upkeep = readers.spread(select(graph, savesOrSummarizes));
+static Upkeep findUpkeep(const Graph &graph, const Readers &readers) {
+  Upkeep upkeep{readers.spread(select(graph, savesOrSummarizes)),
+                readers.spread(select(graph, isGradient))};
   // Gradients that update nothing are what the graph is for.
-  if (NodeSet training = readers.spread(select(graph, isGradient));
-      any_of(training, isWrite))
-    upkeep.insert_range(training);
+  if (none_of(upkeep.training, isWrite))
+    upkeep.training.clear();
   return upkeep;
+}
+
+Upkeep findUpkeep(const Graph &graph) {
+  return findUpkeep(graph, Readers(graph));
 }
 
 /// Whether the node does no more than show a variable or a table.
@@ -97,7 +98,7 @@ std::vector<Fetch> findFinalTensors(const Graph &graph, ArrayRef<Feed> feeds) {
   for (const Feed &feed : feeds)
     inputs.insert(feed.tensor.first);
   NodeSet downstream = readers.spread(std::move(inputs));
-  NodeSet upkeep = findUpkeep(graph, readers);
+  Upkeep upkeep = findUpkeep(graph, readers);
 
   auto isFinal = [&](const Node *node) {
     return !isPlaceholder(*node) && !upkeep.contains(node) &&

@@ -29,10 +29,10 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(const Model &model,
                                               const LoadOptions &options,
                                               mlir::MLIRContext &context);
 
-/// Whether writing to `path` would replace the model's file or one of its
+/// Fails if writing to `path` would replace the model's file or one of its
 /// checkpoints'.
-bool isModelFile(const Model &model, const LoadOptions &options,
-                 llvm::StringRef path);
+llvm::Error checkIsNoModelFile(const Model &model, const LoadOptions &options,
+                               llvm::StringRef path);
 
 /// Emits each error in `errors`, with its lines after the first as notes.
 void emitErrors(mlir::MLIRContext &context, llvm::Error errors);

@@ -21,6 +21,17 @@ struct Routine {
   unsigned height = 0;
   mlir::func::FuncOp op;
 
+  /// Those that may run.
+  std::vector<const Node *> getLiveNodes() const {
+    if (!flow)
+      return subgraph.nodes;
+    std::vector<const Node *> nodes;
+    for (const Vertex &vertex : flow->vertices)
+      if (vertex.guard)
+        nodes.push_back(vertex.node);
+    return nodes;
+  }
+
   // The rest is for functions only.
 
   /// The name and the attributes that the function was instantiated with.

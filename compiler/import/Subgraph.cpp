@@ -144,6 +144,15 @@ Error prune(const Graph &graph, Subgraph &subgraph) {
   return Error::success();
 }
 
+std::vector<Entry> getDefaultEntries(const Model &model) {
+  std::vector<Entry> entries;
+  for (const proto::Signature &signature : model.signatures)
+    entries.push_back({.name = signature.key()});
+  if (entries.empty())
+    entries.emplace_back();
+  return entries;
+}
+
 Expected<Subgraph> resolveEntry(const Graph &graph,
                                 ArrayRef<proto::Signature> signatures,
                                 const Entry &entry) {
@@ -153,6 +162,7 @@ Expected<Subgraph> resolveEntry(const Graph &graph,
 
   Subgraph subgraph;
   subgraph.name = entry.name;
+  subgraph.signature = signature ? signature->key() : "";
   if (subgraph.name.empty())
     subgraph.name = signature ? signature->key() : "main";
   subgraph.isDefault =

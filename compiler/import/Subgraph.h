@@ -25,6 +25,8 @@ struct Fetch {
 
 struct Subgraph {
   std::string name;
+  /// The key of the signature that it goes by, if any.
+  std::string signature;
   std::vector<Feed> feeds;
   std::vector<Fetch> fetches;
   std::vector<const Node *> targets;
@@ -38,6 +40,9 @@ struct Subgraph {
   /// The placeholders that the nodes need and that have no feed, by name.
   std::vector<const Node *> unfed;
 };
+
+/// One for each signature, or else one that leaves everything open.
+std::vector<Entry> getDefaultEntries(const Model &model);
 
 /// Looks up the entry's names, fills in what it leaves open, and prunes.
 llvm::Expected<Subgraph>

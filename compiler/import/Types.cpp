@@ -43,6 +43,14 @@ std::optional<Sizes> getSizes(const proto::Shape &shape) {
   return sizes;
 }
 
+std::optional<Sizes> getSizes(mlir::TensorType type) {
+  if (!type.hasRank())
+    return std::nullopt;
+  Sizes sizes = type.getShape().vec();
+  replace(sizes, mlir::ShapedType::kDynamic, int64_t{-1});
+  return sizes;
+}
+
 std::string formatSizes(ArrayRef<int64_t> sizes) {
   SmallVector<std::string> parts;
   for (int64_t size : sizes)

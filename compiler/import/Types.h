@@ -16,6 +16,7 @@ llvm::Expected<mlir::Type> convertDType(mlir::MLIRContext *context, int dtype);
 
 /// None if the rank is not known.
 std::optional<Sizes> getSizes(const proto::Shape &shape);
+std::optional<Sizes> getSizes(mlir::TensorType type);
 
 /// "?,224,224,3", as on the command line.
 std::string formatSizes(llvm::ArrayRef<int64_t> sizes);

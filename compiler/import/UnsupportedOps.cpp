@@ -33,21 +33,11 @@ static std::string advise(StringRef op, const Uses &uses) {
   return cut;
 }
 
-static std::vector<const Node *> getLiveNodes(const Routine &routine) {
-  if (!routine.flow)
-    return routine.subgraph.nodes;
-  std::vector<const Node *> nodes;
-  for (const Vertex &vertex : routine.flow->vertices)
-    if (vertex.guard)
-      nodes.push_back(vertex.node);
-  return nodes;
-}
-
 Error checkOpsAreSupported(const Program &program) {
   std::map<StringRef, Uses> usesByOp;
   for (const Routine &routine :
        concat<const Routine>(program.entries, program.functions))
-    for (const Node *node : getLiveNodes(routine)) {
+    for (const Node *node : routine.getLiveNodes()) {
       if (routine.graph->getSchema(*node))
         continue;
       std::string name = routine.graph->getFullName(*node);

@@ -1,4 +1,4 @@
-set(protos Containers.proto Graph.proto)
+set(protos Containers.proto Contexts.proto Graph.proto)
 list(TRANSFORM protos REPLACE "proto$" "pb.cc" OUTPUT_VARIABLE sources)
 list(TRANSFORM protos REPLACE "proto$" "pb.h" OUTPUT_VARIABLE headers)
 list(TRANSFORM protos PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

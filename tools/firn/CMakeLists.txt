@@ -7,8 +7,10 @@ firn_tool(firn
   Command.cpp
   CompileCommand.cpp
   EvalCommand.cpp
+  InspectCommand.cpp
   Main.cpp
   OpsCommand.cpp
+  StripCommand.cpp
   VarsCommand.cpp
   LINK FirnDriver FirnEntryOptions)
 set_property(SOURCE Main.cpp

@@ -38,7 +38,9 @@ protected:
 
 std::unique_ptr<Command> createCompileCommand();
 std::unique_ptr<Command> createEvalCommand();
+std::unique_ptr<Command> createInspectCommand();
 std::unique_ptr<Command> createOpsCommand();
+std::unique_ptr<Command> createStripCommand();
 std::unique_ptr<Command> createVarsCommand();
 
 } // namespace firn

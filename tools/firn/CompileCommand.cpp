@@ -3,6 +3,7 @@
 #include "compiler/driver/Compile.h"
 #include "tools/firn/Command.h"
 #include "tools/firn/EntryOptions.h"
+#include "tools/firn/EvaluationOptions.h"
 #include "tools/firn/ModelOptions.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -111,6 +112,8 @@ private:
                  clEnumValN(Precision::BF16, "bf16", "Not supported"))};
   ModelOptions loading{subcommand};
   EntryOptions entries{subcommand};
+  EvaluationOptions evaluation{
+      subcommand, [this]() -> Evaluation & { return entries.getEvaluation(); }};
 };
 } // namespace
 

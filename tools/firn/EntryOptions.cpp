@@ -43,6 +43,11 @@ Entry &EntryOptions::getLatest() {
   return entries.empty() ? entries.emplace_back() : entries.back();
 }
 
+Evaluation &EntryOptions::getEvaluation() {
+  std::optional<Evaluation> &evaluation = getLatest().evaluation;
+  return evaluation ? *evaluation : evaluation.emplace();
+}
+
 EntryOptions::EntryOptions(cl::SubCommand &command)
     : names("entry", cl::sub(command), cl::cat(getCategory()),
             cl::value_desc("name"),
@@ -57,11 +62,7 @@ EntryOptions::EntryOptions(cl::SubCommand &command)
       inputs("input", cl::sub(command), cl::cat(getCategory()),
              cl::value_desc("tensor[=sizes]"),
              cl::desc("Feed a tensor, which cuts the graph there. Sizes are "
-                      "like\n1,224,224,3 or ?,128, or empty for a scalar")),
-      evaluation(command, [this]() -> Evaluation & {
-        std::optional<Evaluation> &own = getLatest().evaluation;
-        return own ? *own : own.emplace();
-      }) {
+                      "like\n1,224,224,3 or ?,128, or empty for a scalar")) {
   names.setCallback(
       [this](const std::string &name) { entries.push_back({.name = name}); });
   signatures.setCallback([this](const std::string &key) {

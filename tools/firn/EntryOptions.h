@@ -3,7 +3,9 @@
 #ifndef FIRN_TOOLS_FIRN_ENTRYOPTIONS_H
 #define FIRN_TOOLS_FIRN_ENTRYOPTIONS_H
 
-#include "tools/firn/EvaluationOptions.h"
+#include "compiler/import/Entry.h"
+
+#include "llvm/Support/CommandLine.h"
 
 namespace firn {
 
@@ -13,6 +15,8 @@ public:
   explicit EntryOptions(llvm::cl::SubCommand &command);
 
   const std::vector<Entry> &getEntries() const { return entries; }
+  /// That of the latest entry, which thereby becomes an evaluation.
+  Evaluation &getEvaluation();
 
   static llvm::cl::OptionCategory &getCategory();
 
@@ -29,7 +33,6 @@ private:
   std::vector<Entry> entries;
   llvm::cl::list<std::string> names, signatures, outputs, ops;
   llvm::cl::list<Entry::Input, bool, InputParser> inputs;
-  EvaluationOptions evaluation;
 };
 
 } // namespace firn

@@ -18,12 +18,6 @@ getFeedType(const Graph &graph, const Subgraph &subgraph, const Feed &feed) {
   return cast<RankedTensorType>(types->front());
 }
 
-static Sizes getSizes(RankedTensorType type) {
-  Sizes sizes = type.getShape().vec();
-  llvm::replace(sizes, ShapedType::kDynamic, int64_t{-1});
-  return sizes;
-}
-
 /// `all` and `own` are the sizes of the data and of the tensor, where known.
 static void setLayout(BatchedInput &input, const std::optional<Sizes> &all,
                       const std::optional<Sizes> &own,
@@ -74,7 +68,7 @@ Expected<BatchedInput> chooseLayout(const Graph &graph,
   if (!batch)
     return batch.takeError();
 
-  Sizes sizes = getSizes(*batch);
+  Sizes sizes = *getSizes(*batch);
   int64_t first = all && !all->empty() ? all->front() : -1;
   if (input.layout == BatchedInput::Stacked)
     sizes.insert(sizes.begin(), first);

@@ -21,7 +21,7 @@ Declarations::Declarations(const Graph &graph, SymbolTable &symbols,
 }
 
 Error Declarations::addVariable(const Resource &variable,
-                                const SavedValue *value, bool isUsed) {
+                                const SavedValue *value) {
   Expected<Type> dtype = convertDType(graph.getContext(), variable.dtype);
   if (!dtype)
     return dtype.takeError();
@@ -32,8 +32,6 @@ Error Declarations::addVariable(const Resource &variable,
   auto op = VariableOp::create(builder, graph.getLocation(*variable.node),
                                variable.name, type);
   symbols.insert(op);
-  if (!isUsed)
-    op->setAttr(unusedAttr, builder.getUnitAttr());
   if (value) {
     Expected<ElementsAttr> elements =
         convertSavedValue(graph.getContext(), *value, variable.name);
@@ -66,7 +64,6 @@ Error Declarations::addUnused(StringRef key, const SavedValue &value) {
                                cast<TensorType>(elements->getShapedType()));
   op.setValueAttr(*elements);
   op.setKey(key);
-  op->setAttr(unusedAttr, builder.getUnitAttr());
   symbols.insert(op);
   return Error::success();
 }
@@ -75,8 +72,7 @@ Error Declarations::add(const Resource &resource, ArrayRef<SavedValue> values,
                         bool isUsed) {
   if (resource.isVariable())
     return resource.restore || !values.empty()
-               ? addVariable(resource, values.empty() ? nullptr : values.data(),
-                             isUsed)
+               ? addVariable(resource, values.empty() ? nullptr : values.data())
                : Error::success();
   if (!resource.getSavedPart())
     return Error::success();
@@ -94,7 +90,7 @@ Error Declarations::add(const Resource &resource, ArrayRef<SavedValue> values,
 void Declarations::finish(bool isSaving) {
   if (!isSaving)
     symbols.getOp()->setAttr(restoreOnlyAttr, builder.getUnitAttr());
-  if (!savedTables.empty())
+  if (!savedTables.empty() && (isSaving || swappable))
     symbols.getOp()->setAttr(savedTablesAttr,
                              builder.getArrayAttr(savedTables));
 }

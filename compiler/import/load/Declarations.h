@@ -23,8 +23,7 @@ public:
   void finish(bool isSaving);
 
 private:
-  llvm::Error addVariable(const Resource &variable, const SavedValue *value,
-                          bool isUsed);
+  llvm::Error addVariable(const Resource &variable, const SavedValue *value);
 
   const Graph &graph;
   mlir::SymbolTable &symbols;

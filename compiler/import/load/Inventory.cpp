@@ -62,6 +62,13 @@ const Resource *Inventory::findCounter(StringRef name) const {
   return nullptr;
 }
 
+void Inventory::setTrainable(const StringMap<bool> &byKey) {
+  for (Resource &resource : resources)
+    if (const SavedPart *part = resource.getSavedPart())
+      if (auto found = byKey.find(part->key); found != byKey.end())
+        resource.isTrainable = found->second;
+}
+
 bool Inventory::hasCollections() const {
   return findCollection(*model, "variables") ||
          findCollection(*model, "local_variables");

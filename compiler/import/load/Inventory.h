@@ -60,6 +60,9 @@ public:
   /// The variable in the collection of this name or else, bar a scope, of it.
   const Resource *findCounter(llvm::StringRef name) const;
 
+  /// Says of each variable with one of these keys whether it is trainable.
+  void setTrainable(const llvm::StringMap<bool> &byKey);
+
   bool hasSaver() const { return isSaverFound; }
   /// Whether the model says which variables are local.
   bool hasCollections() const;

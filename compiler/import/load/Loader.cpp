@@ -51,10 +51,8 @@ Error Loader::findSavedValues() {
 Expected<const Inventory &> Loader::getInventory() {
   if (inventory)
     return *inventory;
-  const Checkpoint *checkpoint =
-      checkpoints.main ? &*checkpoints.main : nullptr;
-  if (Error error =
-          Inventory::take(model, graph, checkpoint).moveInto(inventory))
+  if (Error error = Inventory::take(model, graph, checkpoints.getMain())
+                        .moveInto(inventory))
     return error;
   if (Error error = findSavedValues())
     return error;
@@ -302,7 +300,7 @@ Error Loader::build(SymbolTable &symbols) {
                                        /*isUsed=*/isNeeded))
       return about(resource.describe(), std::move(error));
     if (const SavedPart *part = resource.getSavedPart())
-      hasObjectKeys |= StringRef(part->key).contains("/.ATTRIBUTES/");
+      hasObjectKeys |= part->isObjectBased();
   }
   if (isSaving && hasObjectKeys && checkpoints.main &&
       checkpoints.main->find(ObjectGraphKey)) {

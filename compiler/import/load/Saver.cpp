@@ -11,8 +11,15 @@ using namespace llvm;
 
 namespace firn::importer {
 
-bool isRestoreOp(StringRef op) {
+static bool isRestoreOp(StringRef op) {
   return is_contained({"Restore", "RestoreSlice", "RestoreV2"}, op);
+}
+
+bool isSaverOp(StringRef op) {
+  return isRestoreOp(op) ||
+         is_contained({"MergeV2Checkpoints", "Save", "SaveSlices", "SaveV2",
+                       "ShardedFilename", "ShardedFilespec"},
+                      op);
 }
 
 namespace {

@@ -14,6 +14,11 @@ struct SavedPart {
   std::string key;
   /// As a saver's `shape_and_slices`; empty for the whole tensor.
   std::string slice;
+
+  /// Whether the key is a path through Python objects, and not a name.
+  bool isObjectBased() const {
+    return llvm::StringRef(key).contains("/.ATTRIBUTES/");
+  }
 };
 
 /// How one resource gets its contents.
@@ -29,8 +34,8 @@ struct Restore {
 /// By the resource's name.
 using Restores = llvm::StringMap<Restore>;
 
-/// Whether the op reads a checkpoint.
-bool isRestoreOp(llvm::StringRef op);
+/// Whether the op reads, writes or names the files of a checkpoint.
+bool isSaverOp(llvm::StringRef op);
 
 /// Follows the model's `saver_def`. Without one it takes, of the savers among
 /// the nodes, one that fits `checkpoint` if possible and restores the most.

@@ -13,6 +13,8 @@ struct Checkpoints {
   std::optional<Checkpoint> main;
   std::optional<Checkpoint> warmStart;
 
+  const Checkpoint *getMain() const { return main ? &*main : nullptr; }
+
   static llvm::Expected<Checkpoints> open(const Model &model,
                                           const LoadOptions &options);
 };

@@ -86,6 +86,11 @@ const Origin *Effect::getWritten() const {
   return input && *input < inputs.size() ? &inputs[*input] : nullptr;
 }
 
+Tracer::Tracer()
+    : Tracer([](StringRef op) {
+        return isResourceNode(op) || getWrittenInput(op) || getFileInput(op);
+      }) {}
+
 /// The input that a vertex without callees passes on to this output.
 static std::optional<Port> stepBack(Port port) {
   const Vertex &vertex = *port.vertex;
@@ -176,8 +181,7 @@ ArrayRef<Effect> Tracer::getEffects(const Routine &routine) {
     StringRef op = vertex.node->op();
     if (!vertex.guard)
       continue;
-    if (vertex.role == Role::Plain &&
-        (isResourceNode(op) || getWrittenInput(op) || getFileInput(op))) {
+    if (vertex.role == Role::Plain && isEffect(op)) {
       Effect effect{{&routine, {&vertex}}};
       for (Port input : ArrayRef(vertex.inputs).take_front(tracedInputs))
         effect.inputs.push_back(trace(routine, input));

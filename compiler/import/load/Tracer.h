@@ -55,6 +55,10 @@ struct Usage {
 /// Summarises each function once, so time follows the file, not the call tree.
 class Tracer {
 public:
+  Tracer();
+  /// Takes the nodes of these ops for effects instead.
+  explicit Tracer(bool (*isEffect)(llvm::StringRef op)) : isEffect(isEffect) {}
+
   /// Goes back through what only passes a tensor on, as far as the routine's
   /// own arguments.
   Origin trace(const Routine &routine, Port port);
@@ -68,6 +72,7 @@ private:
   std::optional<Port> getArgument(const Vertex &call, const Routine &callee,
                                   Origin origin);
 
+  bool (*isEffect)(llvm::StringRef op);
   std::map<const Routine *, std::vector<Effect>> effects;
   llvm::DenseMap<std::pair<const Routine *, unsigned>, Origin> results;
   llvm::DenseMap<const Vertex *, unsigned> feedPositions;

@@ -67,7 +67,10 @@ static SmallVector<SavedPart, 2> getNames(const Resource &variable) {
   SmallVector<SavedPart, 2> names;
   if (const SavedPart *part = variable.getSavedPart())
     names.push_back(*part);
-  names.push_back(variable.ownPart);
+  // Any number of eager variables go by the default name.
+  if (names.empty() || !names.front().isObjectBased() ||
+      !StringRef(variable.ownPart.key).starts_with("Variable"))
+    names.push_back(variable.ownPart);
   return names;
 }
 
