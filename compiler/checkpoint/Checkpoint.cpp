@@ -87,10 +87,15 @@ Expected<Checkpoint> Checkpoint::open(StringRef path) {
   auto contents = std::make_shared<Contents>();
   if (!contents->reader.open(path.str().c_str()))
     return contents->takeError();
-  for (const format::Entry &entry : contents->reader.getIndex().entries)
-    contents->tensors.push_back({StringRef(entry.key.data, entry.key.size),
-                                 entry.dtype,
-                                 ArrayRef<int64_t>(entry.shape, entry.rank)});
+  for (const format::Entry &entry : contents->reader.getIndex().entries) {
+    int64_t missing = format::countElements(entry.rank, entry.shape);
+    for (const format::Piece &piece : ArrayRef(entry.pieces, entry.pieceCount))
+      missing -=
+          std::min(missing, format::countElements(entry.rank, piece.box.sizes));
+    contents->tensors.push_back(
+        {StringRef(entry.key.data, entry.key.size), entry.dtype,
+         ArrayRef<int64_t>(entry.shape, entry.rank), missing});
+  }
   return Checkpoint(std::move(contents));
 }
 
@@ -117,13 +122,19 @@ const SavedTensor *Checkpoint::find(StringRef key) const {
   return found != tensors.end() && found->key == key ? found : nullptr;
 }
 
-Error Checkpoint::verify(StringRef key) const {
-  Expected<const format::Entry &> entry = contents->get(key);
-  if (!entry)
-    return entry.takeError();
-  return contents->reader.verify(*entry, {nullptr, entry->shape})
-             ? Error::success()
-             : contents->takeError();
+std::vector<SavedSlice>
+Checkpoint::getPartitions(const SavedTensor &tensor) const {
+  const format::Entry &entry = cantFail(contents->get(tensor.key));
+  std::vector<SavedSlice> partitions;
+  for (const format::Piece &piece : ArrayRef(entry.pieces, entry.pieceCount)) {
+    SavedSlice &slice = partitions.emplace_back();
+    slice.shape = to_vector<4>(tensor.shape);
+    for (int64_t axis : seq(entry.rank)) {
+      slice.starts.push_back(piece.box.start(axis));
+      slice.sizes.push_back(piece.box.sizes[axis]);
+    }
+  }
+  return partitions;
 }
 
 Expected<SavedValue> Checkpoint::read(StringRef key) const {

@@ -21,6 +21,8 @@ struct SavedTensor {
   /// TensorFlow's number for it: a proto::DataType.
   int dtype;
   llvm::ArrayRef<int64_t> shape;
+  /// How many elements no partition holds.
+  int64_t missing;
 
   /// False for a variant, such as the position of an iterator.
   bool isReadable() const;
@@ -79,8 +81,9 @@ public:
   llvm::Expected<SavedValue> read(llvm::StringRef key,
                                   const SavedSlice &slice) const;
 
-  /// Checks what `read` would check, without putting the value together.
-  llvm::Error verify(llvm::StringRef key) const;
+  /// The boxes that are stored of one of its tensors, each in one piece. They
+  /// need not cover it, since a saver may be given only some partitions.
+  std::vector<SavedSlice> getPartitions(const SavedTensor &tensor) const;
 
 private:
   struct Contents;

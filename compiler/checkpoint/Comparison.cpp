@@ -48,7 +48,7 @@ template <typename T> static double getDistance(T a, T b) {
 template <typename T, typename Decode = std::identity>
 static void compareNumbers(const SavedValue &a, const SavedValue &b,
                            Difference &difference, Decode decode = {}) {
-  double largest = 0;
+  double largest = difference.distance.value_or(0);
   for (size_t at = 0; at < a.bytes.size(); at += sizeof(T)) {
     if (!memcmp(&a.bytes[at], &b.bytes[at], sizeof(T)))
       continue;
@@ -108,21 +108,33 @@ static void compareElements(const SavedValue &a, const SavedValue &b,
   }
 }
 
+static Error compareTensor(const Checkpoint &first, const Checkpoint &second,
+                           StringRef key, Difference &difference) {
+  const SavedTensor &one = *first.find(key), &other = *second.find(key);
+  // What only one side has stored differs too.
+  difference.count = std::abs(one.missing - other.missing);
+  for (const SavedSlice &slice : one.missing >= other.missing
+                                     ? first.getPartitions(one)
+                                     : second.getPartitions(other)) {
+    SavedValue a, b;
+    if (Error error = first.read(key, slice).moveInto(a))
+      return error;
+    if (Error error = second.read(key, slice).moveInto(b))
+      return error;
+    if (a.bytes != b.bytes || a.strings != b.strings)
+      compareElements(a, b, difference);
+  }
+  if (difference.count)
+    difference.kind = Difference::Values;
+  return Error::success();
+}
+
 Error compareValues(const Checkpoint &first, const Checkpoint &second,
                     Comparison &comparison) {
-  for (auto &[key, difference] : comparison) {
-    if (difference.kind != Difference::Same || !first.find(key)->isReadable())
-      continue;
-    SavedValue a, b;
-    if (Error error = first.read(key).moveInto(a))
-      return error;
-    if (Error error = second.read(key).moveInto(b))
-      return error;
-    if (a.bytes == b.bytes && a.strings == b.strings)
-      continue;
-    difference.kind = Difference::Values;
-    compareElements(a, b, difference);
-  }
+  for (auto &[key, difference] : comparison)
+    if (difference.kind == Difference::Same && first.find(key)->isReadable())
+      if (Error error = compareTensor(first, second, key, difference))
+        return error;
   return Error::success();
 }
 

@@ -61,12 +61,12 @@ static VariableInterface describeVariable(VariableOp variable) {
 
 static std::vector<TableInterface> describeTables(ArrayAttr tables) {
   std::vector<TableInterface> described;
-  for (DictionaryAttr table : tables.getAsRange<DictionaryAttr>())
-    // One that is named only in code that can never run has no image.
-    if (auto image = table.getAs<StringAttr>("image"))
-      described.push_back({table.getAs<StringAttr>("keys").str(),
-                           table.getAs<StringAttr>("values").str(),
-                           image.str()});
+  for (DictionaryAttr table : tables.getAsRange<DictionaryAttr>()) {
+    auto image = table.getAs<DenseElementsAttr>("image").getValues<char>();
+    described.push_back({table.getAs<StringAttr>("keys").str(),
+                         table.getAs<StringAttr>("values").str(),
+                         {image.begin(), image.end()}});
+  }
   return described;
 }
 

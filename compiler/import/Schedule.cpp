@@ -110,6 +110,33 @@ Scheduler::walk(ArrayRef<const Node *> roots) {
   }
 }
 
+/// In TensorFlow a take waits for the gradients that its own run applies. So
+/// those go first, and of them first the ones that follow the fewest takes.
+static NodeList findAppliedGradients(ArrayRef<const Node *> order,
+                                     const Graph &graph) {
+  auto is = [](const Node *node, StringRef op) {
+    return StringRef(node->op()).ends_with(op);
+  };
+  NodeList applies;
+  copy_if(order, std::back_inserter(applies), [&](const Node *node) {
+    return is(node, "AccumulatorApplyGradient");
+  });
+  if (applies.empty())
+    return applies;
+  DenseMap<const Node *, int64_t> takes;
+  for (const Node *node : order) {
+    int64_t before = 0;
+    for (const std::string &input : node->input())
+      before = std::max(before, takes.lookup(graph.lookup(Edge(input).node)));
+    takes[node] = before + is(node, "AccumulatorTakeGradient");
+  }
+  llvm::sort(applies, [&](const Node *a, const Node *b) {
+    return std::pair(takes.lookup(a), StringRef(a->name())) <
+           std::pair(takes.lookup(b), StringRef(b->name()));
+  });
+  return applies;
+}
+
 Expected<std::vector<const Node *>> schedule(const Graph &graph,
                                              const Subgraph &subgraph) {
   Scheduler scheduler(graph, subgraph.feeds);
@@ -125,9 +152,12 @@ Expected<std::vector<const Node *>> schedule(const Graph &graph,
     if (!scheduler.isFed(target))
       roots.push_back(target);
 
-  if (Error error = scheduler.walk(roots).takeError())
-    return error;
-  return scheduler.walk(roots);
+  Expected<std::vector<const Node *>> needed = scheduler.walk(roots);
+  if (!needed)
+    return needed.takeError();
+  NodeList first = findAppliedGradients(*needed, graph);
+  append_range(first, roots);
+  return scheduler.walk(first);
 }
 
 } // namespace firn::importer

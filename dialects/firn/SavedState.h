@@ -14,6 +14,7 @@ inline constexpr llvm::StringLiteral restoreOnlyAttr = "firn.restore_only";
 
 /// On a module: for each table of the saver that is used, a dictionary with its
 /// resource's `name` and the checkpoint's keys for its `keys` and `values`.
+/// Lowering adds the `image` of the empty table.
 inline constexpr llvm::StringLiteral savedTablesAttr = "firn.saved_tables";
 
 } // namespace firn

@@ -11,6 +11,7 @@
 #include "passes/lower/Strings.h"
 #include "passes/lower/control/BlockLowering.h"
 #include "passes/lower/objects/Objects.h"
+#include "passes/lower/objects/SavedTables.h"
 #include "passes/lower/objects/SharedResource.h"
 #include "passes/lower/objects/Variable.h"
 
@@ -153,6 +154,7 @@ LogicalResult firn::lowerModule(ModuleOp module, TypeObserver observe) {
   for (func::FuncOp function : library)
     symbols.erase(function);
   variables.finish();
+  describeSavedTables(module);
   return success(succeeded);
 }
 

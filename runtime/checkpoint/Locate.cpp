@@ -70,12 +70,15 @@ static bool followState(Job &job, const char *file, firn_string latest,
                         Location &location) {
   Path written("%.*s", static_cast<int>(latest.size), latest.data);
   Path folder = getFolder(file);
+  auto isInside = [&](const char *path) {
+    return *path != '/' && !strstr(Path("/%s/", path), "/../") &&
+           findFiles(job, Path("%s%s", folder.text, path), location);
+  };
   for (const char *tail = written; *tail; tail += strspn(tail, "/\\")) {
-    Path inside("%s", tail);
-    for (char *c = inside.text; *c; ++c)
+    Path fromWindows("%s", tail);
+    for (char *c = fromWindows.text; *c; ++c)
       *c = *c == '\\' ? '/' : *c;
-    if (*inside != '/' && !strstr(Path("/%s/", inside.text), "/../") &&
-        findFiles(job, Path("%s%s", folder.text, inside.text), location))
+    if (isInside(tail) || isInside(fromWindows))
       return true;
     tail += strcspn(tail, "/\\");
   }

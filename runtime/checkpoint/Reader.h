@@ -22,16 +22,14 @@ public:
     return findByKey(index.entries, key);
   }
 
-  /// Checks that the files hold all of `box`, which lies inside the tensor, and
-  /// that its checksums match.
-  bool verify(const Entry &entry, Box box);
-
-  /// The verified elements of `box` in row-major order, valid while the job
-  /// lasts. Strings are firn_strings. Numbers that lie together in a file are
-  /// not copied, and may be at any alignment.
+  /// The verified elements of `box`, which lies inside the tensor, in row-major
+  /// order, valid while the job lasts. Strings are firn_strings. Numbers that
+  /// lie together in a file are not copied, and may be at any alignment.
   const void *read(const Entry &entry, Box box);
 
 private:
+  /// Checks that the files hold all of `box`, and that its checksums match.
+  bool verify(const Entry &entry, Box box);
   bool load(const Entry &entry, Piece &piece);
 
   Job &job;

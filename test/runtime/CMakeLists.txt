@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 add_executable(firn-runtime-test
   BufferPoolTest.cpp
   CallTest.cpp
+  CheckpointTest.cpp
   CounterTableTest.cpp
   NpyTest.cpp
   ThreadPoolTest.cpp

@@ -100,6 +100,14 @@ static void addSide(const Checkpoint &checkpoint, Comparison &comparison,
         side = {getSavedTypeName(tensor.dtype).str(), tensor.shape.vec()};
 }
 
+static Error verify(const Checkpoint &checkpoint, const SavedTensor &tensor) {
+  if (tensor.isReadable())
+    for (const SavedSlice &slice : checkpoint.getPartitions(tensor))
+      if (Error error = checkpoint.read(tensor.key, slice).takeError())
+        return error;
+  return Error::success();
+}
+
 static Error addGraph(StringRef path, ArrayRef<std::string> tags,
                       Comparison &comparison) {
   Expected<std::vector<GraphVariable>> variables =
@@ -202,9 +210,8 @@ Error VarsCommand::list(const Checkpoint &checkpoint,
                         const Comparison &variables) const {
   if (!noVerify)
     for (const std::string &key : make_first_range(variables))
-      if (checkpoint.find(key)->isReadable())
-        if (Error error = checkpoint.verify(key))
-          return error;
+      if (Error error = verify(checkpoint, *checkpoint.find(key)))
+        return error;
   if (asJson)
     printJson(variables, [](json::OStream &json, const Difference &each) {
       printType(json, *each.first);
@@ -223,10 +230,13 @@ Error VarsCommand::dump(const Checkpoint &checkpoint,
                              "give --npz another path");
   std::vector<std::pair<StringRef, SavedValue>> values;
   for (const auto &[key, each] : variables) {
-    if (!checkpoint.find(key)->isReadable())
+    if (const SavedTensor &tensor = *checkpoint.find(key);
+        !tensor.isReadable() || tensor.missing)
       WithColor::warning(errs(), "firn")
-          << "'" << makePrintable(key) << "' is left out: NumPy has no dtype "
-          << each.first->dtype << "\n";
+          << "'" << makePrintable(key) << "' is left out: "
+          << (tensor.missing ? "only some of its partitions were saved"
+                             : "NumPy has no dtype " + each.first->dtype)
+          << "\n";
     else if (Error error = checkpoint.read(key).moveInto(
                  values.emplace_back(key, SavedValue()).second))
       return error;
