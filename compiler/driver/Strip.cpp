@@ -65,6 +65,7 @@ static Error writeCheckpoint(const std::string &folder,
 }
 
 static Error fillFolder(const std::string &folder, StrippedModel &stripped) {
+  bool hasSaver = stripped.meta.has_saver_def();
   proto::SavedModel saved;
   saved.set_saved_model_schema_version(1);
   *saved.add_meta_graphs() = std::move(stripped.meta);
@@ -77,9 +78,8 @@ static Error fillFolder(const std::string &folder, StrippedModel &stripped) {
     if (code || (code = sys::fs::copy_file(file, copy)))
       return fail("cannot copy '{0}': {1}", file, code.message());
   }
-  return stripped.tensors.empty()
-             ? Error::success()
-             : writeCheckpoint(folder + "/variables", stripped.tensors);
+  return hasSaver ? writeCheckpoint(folder + "/variables", stripped.tensors)
+                  : Error::success();
 }
 
 /// The folder appears whole or not at all.

@@ -23,9 +23,9 @@ struct Upkeep {
 
 Upkeep findUpkeep(const Graph &graph);
 
-/// The outputs of the nodes that nothing but upkeep reads, sorted by name. If
-/// some depend on a placeholder or a feed, then only those: the others are
-/// initialisers and leftover constants.
+/// The outputs of the nodes that nothing reads, sorted by name. If some depend
+/// on a placeholder or a feed, then only those: the others are initialisers and
+/// leftover constants. In a graph with state, upkeep does not count.
 std::vector<Fetch> findFinalTensors(const Graph &graph,
                                     llvm::ArrayRef<Feed> feeds);
 

@@ -57,6 +57,7 @@ public:
 private:
   Error freezeReader(Node &node, const Values &inputs);
   void freezeGather(Node &node);
+  Error freezeCaptures(Node &node, const Values &inputs);
   Error freezeCall(Node &node, const Values &inputs);
 
   Nodes &nodes;
@@ -193,7 +194,39 @@ Error BodyFreezer::freezeReader(Node &node, const Values &inputs) {
   return Error::success();
 }
 
+/// What a dataset's function captures follows the dataset and its state among
+/// the inputs, and comes last among the arguments.
+Error BodyFreezer::freezeCaptures(Node &node, const Values &inputs) {
+  *node.mutable_attr() =
+      originals.try_emplace(&node, node).first->second.attr();
+  const proto::AttrValue *state = findAttr(node, "Tstate");
+  unsigned first = 1 + (state ? state->list().type_size() : 0);
+  unsigned count = findAttr(node, "Targuments")->list().type_size();
+  std::string &callee = *editAttr(node, findAttr(node, "f") ? "f" : "predicate")
+                             .mutable_func()
+                             ->mutable_name();
+  const proto::Function *function = copier.getLibrary().lookup(callee);
+  Values captures, arguments;
+  for (auto [index, dtype] : inputs) {
+    if (!function || index < first || index >= first + count)
+      return fail("it takes a variable itself, and not its value");
+    captures[index - first] = dtype;
+    arguments[function->signature().input_arg_size() - count + index - first] =
+        dtype;
+  }
+  Expected<Copy> copy = copier.copy(callee, arguments);
+  if (!copy)
+    return copy.takeError();
+  if (!copy->results.empty())
+    return fail("its function returns a variable");
+  callee = copy->name;
+  setTypes(node, "Targuments", captures);
+  return Error::success();
+}
+
 Error BodyFreezer::freezeCall(Node &node, const Values &inputs) {
+  if (findAttr(node, "Targuments"))
+    return freezeCaptures(node, inputs);
   const Node &original = originals.try_emplace(&node, node).first->second;
   Role role = copier.getLibrary().getRole(original.op());
   Values arguments;
@@ -258,7 +291,7 @@ Error BodyFreezer::run() {
         inputs[index] = *dtype;
     if (inputs.empty() || replaced.contains(node.name()))
       continue;
-    bool isCall = originals.contains(&node) ||
+    bool isCall = originals.contains(&node) || findAttr(node, "Targuments") ||
                   is_contained({Role::Function, Role::Call, Role::If,
                                 Role::Case, Role::While},
                                copier.getLibrary().getRole(node.op()));
@@ -298,7 +331,7 @@ Expected<Copy> FunctionCopier::copy(const std::string &name,
 
   BodyFreezer body(*function.mutable_node_def(), *this, /*isFunction=*/true);
   for (auto [index, dtype] : arguments) {
-    if (int(index) >= signature.input_arg_size() ||
+    if (index >= unsigned(signature.input_arg_size()) ||
         signature.input_arg(int(index)).type() != proto::DT_RESOURCE)
       return fail("function '{0}' does not declare the handle that it is given",
                   name);

@@ -31,11 +31,12 @@ private:
   }
   /// Returns the tensor that restores it.
   std::string addInput(const SavedInput &input);
+  const Node &addSave();
   void list(Node &node, ArrayRef<const SavedInput *> listed);
 
   NodeWriter writer;
   std::string scope, filename;
-  Node *restore;
+  Node *restore = nullptr;
   std::vector<SavedInput> inputs;
   std::vector<std::string> restores;
 };
@@ -49,10 +50,11 @@ SaverWriter::SaverWriter(Nodes &nodes)
   editAttr(path, "dtype").set_type(proto::DT_STRING);
   editAttr(path, "shape").mutable_shape();
   filename = path.name();
-  restore = &add("RestoreV2", "RestoreV2", filename);
 }
 
 std::string SaverWriter::addInput(const SavedInput &input) {
+  if (!restore)
+    restore = &add("RestoreV2", "RestoreV2", filename);
   inputs.push_back(input);
   return restore->name() + ":" + std::to_string(inputs.size() - 1);
 }
@@ -129,7 +131,8 @@ void SaverWriter::list(Node &node, ArrayRef<const SavedInput *> listed) {
   }
 }
 
-void SaverWriter::finish(proto::Saver &saver) {
+/// Returns the node that saves.
+const Node &SaverWriter::addSave() {
   auto listed = to_vector(make_pointer_range(inputs));
   list(*restore, listed);
   // Mirrored variables are restored from one tensor, which is saved once.
@@ -141,8 +144,13 @@ void SaverWriter::finish(proto::Saver &saver) {
   list(save, listed);
   for (const SavedInput *input : listed)
     save.add_input(input->value);
-  Node &saved =
-      add("control_dependency", "Identity", {filename, "^" + save.name()});
+  return save;
+}
+
+void SaverWriter::finish(proto::Saver &saver) {
+  Node &saved = add("control_dependency", "Identity", filename);
+  if (restore)
+    saved.add_input("^" + addSave().name());
   editAttr(saved, "T").set_type(proto::DT_STRING);
 
   saver.set_filename_tensor_name(filename + ":0");

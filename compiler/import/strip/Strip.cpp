@@ -107,7 +107,11 @@ Error Stripper::addTensors(const Resource &resource) {
 
 Error Stripper::replaceSaver() {
   std::vector<const Resource *> saved;
+  // Without a saver, TensorFlow would make one for all that are left.
+  bool hasGlobals = false;
   for (const Resource &resource : inventory.getResources()) {
+    hasGlobals |= resource.isVariable() && !resource.isLocal &&
+                  selection.isState(resource.node->name());
     if (!resource.restore || selection.isFrozen(resource) ||
         !selection.getUsage().used.contains(resource.name))
       continue;
@@ -121,7 +125,7 @@ Error Stripper::replaceSaver() {
         return error;
   }
   proto::MetaGraph &meta = result.meta;
-  if (saved.empty() ||
+  if ((saved.empty() && !hasGlobals) ||
       (request.kind == ModelKind::GraphDef && !inventory.hasSaver())) {
     meta.clear_saver_def();
     return Error::success();
