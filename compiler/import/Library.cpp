@@ -43,8 +43,8 @@ bool isStateful(StringRef op) {
   auto isFamily = [&](StringRef prefix) { return op.starts_with(prefix); };
   return isVariableOp(op) || op.contains("PyFunc") ||
          any_of(std::array{"CheckNumerics", "IteratorGetNext", "LookupTable",
-                           "Print", "Queue", "Random", "Stack", "Stateful",
-                           "TensorArray"},
+                           "Print", "Queue", "Random", "Rng", "Stack",
+                           "Stateful", "TensorArray"},
                 isFamily) ||
          is_contained({"Assert", "Case", "If", "MakeIterator", "ReduceDataset",
                        "Multinomial", "ParameterizedTruncatedNormal",

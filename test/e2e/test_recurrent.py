@@ -81,3 +81,41 @@ def test_gru_cell(check):
 
 def test_gru_cell_with_wrong_weights(refused):
     refused(gru, *gru_arrays(rows=7), mentions=["GRUBlockCell", "w_c"], dynamic=True)
+
+
+def differentiate(outputs, inputs):
+    total = sum(tf.reduce_sum(tf.sin(output)) for output in outputs)
+    return tf.gradients(total, list(inputs))
+
+
+@pytest.mark.parametrize("peepholes", [False, True])
+def test_lstm_cell_gradient(check, peepholes):
+    def model(*tensors):
+        given = named(tensors) | {"use_peephole": peepholes}
+        saved = raw.LSTMBlockCell(**given)._asdict()
+        h = saved.pop("h")
+        return raw.LSTMBlockCellGrad(**given, **saved, cs_grad=h * 2, h_grad=1 - h)
+
+    check(model, *lstm_arrays())
+
+
+@pytest.mark.parametrize("op", [raw.BlockLSTM, raw.BlockLSTMV2])
+def test_lstm_sequence_gradient(check, op):
+    def model(steps, *tensors):
+        plain = op(seq_len_max=6, **named(tensors))
+        short = op(seq_len_max=steps, **named(tensors), use_peephole=True)
+        return [differentiate([y.cs, y.h], tensors) for y in (plain, short)]
+
+    check(model, np.int64(4), *lstm_arrays(6), tolerance=1e-4)
+
+
+def test_gru_cell_gradient(check):
+    def model(*tensors):
+        names = "x", "h_prev", "w_ru", "w_c", "b_ru", "b_c"
+        given = dict(zip(names, tensors, strict=True))
+        r, u, c, h = raw.GRUBlockCell(**given)
+        return raw.GRUBlockCellGrad(**given, r=r, u=u, c=c, d_h=1 - h)
+
+    weights = [normal(INPUTS + CELLS, n * CELLS) / 3 for n in (2, 1)]
+    biases = normal(2 * CELLS), normal(CELLS)
+    check(model, normal(BATCH, INPUTS), normal(BATCH, CELLS), *weights, *biases)

@@ -9,9 +9,6 @@
 
 namespace firn {
 
-/// How far TensorFlow moves a stream on for each result, whatever it uses.
-static constexpr int64_t blocksPerResult = 256;
-
 /// The dtype in which results of a floating-point dtype are computed.
 static DType getDrawnType(DType type) {
   return type.isF64() ? type : dtype::float32();

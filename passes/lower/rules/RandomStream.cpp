@@ -38,13 +38,16 @@ static RandomStream scramble(const Tensor &seed) {
   return {words[0] | words[1] << 32, widen(0), words[2] | words[3] << 32};
 }
 
-static RandomStream readKeyAndCounter(Node &node, unsigned first) {
+void firn::requirePhilox(const Index &algorithm) {
   constexpr int64_t automatic = 3;
-  Tensor key = node.input(first, 1), counter = node.input(first + 1, 1);
-  Index algorithm = toIndex(node.input(first + 2, 0)());
   require(equal(algorithm, philoxAlgorithm) | equal(algorithm, automatic),
           "the algorithm must be Philox (1) or automatic (3), not {}",
           algorithm);
+}
+
+static RandomStream readKeyAndCounter(Node &node, unsigned first) {
+  Tensor key = node.input(first, 1), counter = node.input(first + 1, 1);
+  requirePhilox(toIndex(node.input(first + 2, 0)()));
   require(equal(key.getCount(), 1), "the key must have 1 element, not {}",
           key.getCount());
   require(counter.getCount() >= 2,

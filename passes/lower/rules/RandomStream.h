@@ -14,6 +14,12 @@ using RandomStream = Philox<Scalar>;
 /// The number of the one algorithm that TensorFlow has on a CPU.
 constexpr int64_t philoxAlgorithm = 1;
 
+/// Checks an input that names the algorithm.
+void requirePhilox(const Index &algorithm);
+
+/// How far TensorFlow moves a stream on for each result, whatever it uses.
+constexpr int64_t blocksPerResult = 256;
+
 enum class Seeding : uint8_t {
   /// By the attributes `seed` and `seed2`. Each run continues the stream.
   Stateful,

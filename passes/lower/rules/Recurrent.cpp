@@ -1,6 +1,8 @@
 // The fused recurrent cells. They are written out as products and gates, and
 // then optimised like any loop that a graph spells out.
 
+#include "passes/lower/rules/Recurrent.h"
+
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/control/Regions.h"
 #include "passes/lower/rules/CheckedIndices.h"
@@ -9,12 +11,18 @@ namespace firn {
 
 static bool hasFailed() { return TensorBuilder::get().failed(); }
 
-/// The input, with the sizes that it must have.
-static Tensor getInput(Node &node, unsigned number, Indices shape,
-                       llvm::StringRef name) {
+Tensor getInput(Node &node, unsigned number, Indices shape,
+                llvm::StringRef name) {
   Tensor x = node.input(number, std::ssize(shape));
   checkSameShape(x.getShape(), shape, name);
   return hasFailed() ? uninitialized(shape, x.getType()) : reshape(x, shape);
+}
+
+Index getStepCount(Node &node, const Index &length) {
+  Index steps = toIndex(node.input(0, 0)());
+  require(inRange(steps, length + 1), "seq_len_max {} is not in [0, {}]",
+          {steps, length});
+  return max(steps, Index(0));
 }
 
 namespace {
@@ -35,10 +43,6 @@ struct Projection {
 /// Takes `w, wci, wcf, wco, b` from the inputs that start at `first`.
 class LSTMCell {
 public:
-  /// The places of the gates among the columns of `w`.
-  struct Order {
-    int64_t input, candidate, forget, output;
-  };
   enum Output : uint8_t { CellState = 1, Hidden = 6, OutputCount };
 
   LSTMCell(Node &node, unsigned first, const Index &inputs, const Index &cells);
@@ -46,7 +50,7 @@ public:
   /// Gives `i, cs, f, o, ci, co, h`.
   Tensors step(const Tensor &x, const Tensor &cs, const Tensor &h) const;
 
-  Order order = {0, 1, 2, 3};
+  GateOrder order;
   double forgetBias = 0, clip = 0;
 
 private:
@@ -116,12 +120,10 @@ template <int Version> static Tensors lstmSequence(Node &node) {
   if (Version == 1) {
     readBiasAndClip(node, cell);
   } else {
-    cell.order = {.input = 0, .candidate = 2, .forget = 1, .output = 3};
+    cell.order = secondGateOrder;
     cell.clip = node.attr<double>("cell_clip", 0);
   }
-  Index steps = toIndex(node.input(0, 0)());
-  require(inRange(steps, x.getSize(0) + 1), "seq_len_max {} is not in [0, {}]",
-          {steps, x.getSize(0)});
+  Index steps = getStepCount(node, x.getSize(0));
 
   enum : uint8_t { Time, CellState, Hidden, Sequences };
   Tensors inits = {fromSize(0), getInput(node, 2, shape, "cs_prev"),

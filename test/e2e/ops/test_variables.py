@@ -170,3 +170,25 @@ def test_shared_name_makes_one_variable(session):
         "get", outputs=[ops.ReadVariableOp(resource=make(""), dtype=tf.int32)]
     )
     session.check("set0", "set1", "get")
+
+
+def test_random_generator(session):
+    # The counter's low half is about to overflow.
+    generator = tf.random.Generator.from_state([-3000, 5, 7], "philox")
+    state = {"resource": generator.state.handle, "algorithm": 1}
+    draws = [
+        generator.normal([3, 5]),
+        generator.uniform([9], 0, 100, tf.int32),
+        ops.StatefulUniform(**state, shape=[70]),
+        ops.StatefulStandardNormalV2(**state, shape=[7], dtype=tf.float64),
+        ops.StatefulTruncatedNormal(**state, shape=[7]),
+        ops.StatefulUniformFullInt(**state, shape=[7], dtype=tf.int64),
+        ops.StatefulUniformInt(**state, shape=[7], minval=3, maxval=9),
+        generator.state,
+    ]
+    for number, draw in enumerate(draws):
+        session.entry(f"draw{number}", outputs=[draw])
+    session.entry("skip", ops=[ops.RngSkip(**state, delta=11)])
+    calls = list(session.entries)
+    session.entry("init", ops=[generator.state.initializer])
+    session.check("init", *calls, *calls)
