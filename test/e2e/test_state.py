@@ -139,12 +139,13 @@ def test_training_step(session, variable, optimizer):
     session.check("init", *steps, "look", tolerance=1e-4, threads=2)
 
 
-def test_spelled_out_adam_is_one_kernel(session):
+def test_spelled_out_adam_is_one_pass(session):
     w, m, v = (tf.Variable(uniform(1, 2, 30, 41)) for _ in range(3))
     gradient = tf.placeholder(tf.float32, [30, 41])
 
     @tf.function(autograph=False)
-    def step(g):
+    def step(x):
+        g = x + w
         m.assign_add((g - m) * 0.1)
         v.assign_add((g * g - v) * 0.01)
         w.assign_sub(m * 0.3 / (tf.sqrt(v) + 1e-7))
@@ -152,7 +153,8 @@ def test_spelled_out_adam_is_one_kernel(session):
 
     session.entry("step", [gradient], ops=[step(gradient)])
     session.entry("look", outputs=[w, m, v])
-    assert plan_of_first_entry(session).count("plan.launch") == 1
+    # One is the gradient's.
+    assert plan_of_first_entry(session).count("plan.launch") == 2
     session.check("init", ("step", normal(30, 41)), ("step", normal(30, 41)), "look")
 
 

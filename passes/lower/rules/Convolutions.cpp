@@ -73,6 +73,32 @@ Tensor Convolution::apply(const Tensor &image, const Tensor &filter) const {
   return reshape(y, getOutputShape());
 }
 
+/// A convolution with so few features that they would leave most of a vector
+/// empty. The taps of its last axis become features too, and are then added up.
+static Tensor convolveNarrowly(const Tensor &x, const Tensor &filter,
+                               llvm::ArrayRef<Window> windows, Indices shape) {
+  int64_t last = std::ssize(windows);
+  Index width = x.getSize(last), features = shape.back();
+  Index columns = windows.back().size * features;
+  Indices outerTaps = Indices(filter.getShape()).drop_back(3);
+  Tensor wide =
+      map(join({outerTaps, {1, x.getSize(-1), columns}}), [&](Indices at) {
+        return filter(join({at.drop_back(3), floorDiv(at.back(), features),
+                            at[last], floorMod(at.back(), features)}));
+      });
+  llvm::SmallVector<Window, 3> others(windows);
+  others.back() = {1, 1, 1, 0, 0};
+  Tensor terms =
+      convolve(x, wide, others, 1, join({shape.drop_back(2), width, columns}));
+  return map(shape, [&](Indices at) {
+    return reduceWindow(Reduction::Sum, windows.back(), at[last], width,
+                        [&](Indices tap, Indices source) {
+                          return terms(join({at.drop_back(2), source,
+                                             tap[0] * features + at.back()}));
+                        });
+  });
+}
+
 /// Without strides, the transpose is a convolution with the mirrored filter.
 std::optional<Tensor>
 Convolution::convolveBackwards(const Tensor &filter,
@@ -97,9 +123,14 @@ Convolution::convolveBackwards(const Tensor &filter,
         return filter(join({taps, at[2], at[1] * features + at[0]}));
       });
   Index depth = groups * channels;
-  return convolve(
-      gradient, reshape(mirrored, join({tapCounts, features, depth})), windows,
-      *count, join({sliding.batch, sliding.inputs, depth}));
+  mirrored = reshape(mirrored, join({tapCounts, features, depth}));
+  Shape shape = join({sliding.batch, sliding.inputs, depth});
+  constexpr int64_t maxNarrowDepth = 8;
+  if (*count == 1 && depth.getConstant() > 0 &&
+      depth.getConstant() <= maxNarrowDepth &&
+      tapCounts.back().getBounds().min > 1)
+    return convolveNarrowly(gradient, mirrored, windows, shape);
+  return convolve(gradient, mirrored, windows, *count, shape);
 }
 
 Tensor Convolution::getImageGradient(const Tensor &filter,
