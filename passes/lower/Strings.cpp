@@ -71,6 +71,14 @@ firn::getConstantStrings(const Tensor &x, int64_t limit) {
   return strings;
 }
 
+Tensor firn::pickConstantStrings(const Tensor &x, const Tensor &offsets) {
+  Operation *call = skipReshapes(x.getValue()).getDefiningOp();
+  return callRuntime("firn_rt_pick_strings",
+                     {Tensor(call->getOperand(0)), Tensor(call->getOperand(1)),
+                      offsets, Scalar(offsets.getCount())},
+                     uninitialized(offsets.getShape(), x.getType()))[0];
+}
+
 void firn::eraseDeadCodeAndStrings(Block &body) {
   eraseDeadCode(body);
   body.walk([](CallOp call) {

@@ -33,6 +33,9 @@ bool isStringConstant(mlir::Operation *op);
 /// The first `limit` elements, if `x` is a constant of strings.
 std::optional<llvm::SmallVector<std::string>>
 getConstantStrings(const Tensor &x, int64_t limit);
+/// The elements of the constant `x` at these offsets, which are int64 and in
+/// range. The others cost no time.
+Tensor pickConstantStrings(const Tensor &x, const Tensor &offsets);
 /// Erases dead code, and the string constants that nothing reads at run time,
 /// such as the messages of checks.
 void eraseDeadCodeAndStrings(mlir::Block &body);

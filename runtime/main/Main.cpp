@@ -186,7 +186,9 @@ int main(int argc, char **argv) {
   const firn_model_info &model = *firn_rt_describe();
   const firn_state_info *state =
       firn_rt_describe_state ? firn_rt_describe_state() : nullptr;
-  CommandLine line = parseCommandLine(model, state, argc, argv);
+  // Static, so that a leak checker sees what lasts until the process exits.
+  [[gnu::used]] static CommandLine line;
+  line = parseCommandLine(model, state, argc, argv);
   if (line.save)
     checkCanSave(line.save);
   for (int i = 0; i < line.callCount; ++i)

@@ -1,4 +1,4 @@
-// The output of the graph's Print ops.
+// The output of the graph's Print and Assert ops.
 
 #include "runtime/core/Instance.h"
 
@@ -9,6 +9,14 @@ extern "C" void firn_rt_print(firn_instance *, const char *, int64_t stream,
                               const firn_string *text) {
   if (stream && text->size)
     fwrite(text->data, 1, text->size, stream == 1 ? stdout : stderr);
+}
+
+extern "C" void firn_rt_assert(firn_instance *instance, const char *node,
+                               int64_t holds, const firn_string *text) {
+  constexpr int64_t Room = sizeof instance->message;
+  if (!holds)
+    firn::rt::fail(instance, FIRN_NODE_FAILED, "%.512s: %.*s", node,
+                   int(text->size < Room ? text->size : Room), text->data);
 }
 
 /// How often the instance has run this node before.

@@ -24,8 +24,22 @@ template <int64_t Size> constexpr Text literal(const char (&text)[Size]) {
   return {text, Size - 1};
 }
 
+/// Compares a word without a call, as `copyTo` copies one.
 inline bool areEqual(Text a, Text b) {
-  return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+  int64_t size = a.size;
+  auto areEndsEqual = [&]<int Size> {
+    return __builtin_memcmp(a.data, b.data, Size) == 0 &&
+           __builtin_memcmp(endOf(a) - Size, endOf(b) - Size, Size) == 0;
+  };
+  if (size != b.size)
+    return false;
+  if (size > 16)
+    return memcmp(a.data, b.data, size) == 0;
+  if (size >= 4)
+    return size >= 8 ? areEndsEqual.operator()<8>()
+                     : areEndsEqual.operator()<4>();
+  return !size ||
+         (areEndsEqual.operator()<1>() && a.data[size / 2] == b.data[size / 2]);
 }
 inline bool startsWith(Text text, Text prefix) {
   return text.size >= prefix.size && areEqual({text.data, prefix.size}, prefix);

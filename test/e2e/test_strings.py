@@ -46,6 +46,7 @@ def test_ops_that_move_elements(check, shape):
             tf.transpose(x),
             tf.gather(x, rows),
             tf.gather(WORDS, rows),
+            tf.gather(np.tile(WORDS, (20, 1)), rows + 2, axis=1),
             tf.gather_nd(x, tf.stack([rows, rows], 1)),
             tf.concat([x, x[:1]], 0),
             tf.stack([word, "constant", x[1, 1]]),
@@ -155,6 +156,18 @@ def test_a_loop_of_strings_runs_in_bounded_memory(tmp_path):
     assert "999999" in execute("prlimit", limit, executable, "--threads", 1, *inputs)
 
 
+def test_a_long_list_of_labels_is_not_read_whole(tmp_path):
+    graph, entries = build_graph(
+        lambda i: tf.gather(np.tile(WORDS, 1000), i), [np.int32(7)], {"main": False}
+    )
+    model = save_graph(graph, tmp_path / "model.pb")
+    plan = compile_model(
+        model, tmp_path / "plan", "--emit", "plan", *entries[0].flags()
+    )
+    assert "firn_rt_string_constant" not in plan.read_text()
+    assert "firn_rt_pick_strings" in plan.read_text()
+
+
 def test_third_party_code_is_inside_each_model(tmp_path):
     """Two models hold the same libraries, and a program needs only libc for them."""
     with tf.Graph().as_default() as graph:
@@ -193,6 +206,15 @@ def test_printing(tmp_path):
     printed = execute(executable, "--input", f"main_x0={tmp_path / 'x.npy'}")
     assert 'string[4]\n["\\"\\\\\\n", "\\x00\\xff", "one", "two"]' in printed
     assert r"seen [\"\\\n one two]" in printed
+
+
+def test_an_assertion_shows_its_strings(check, refused):
+    def model(x):
+        with tf.control_dependencies([tf.Assert(tf.size(x) < 2, ["unknown", x])]):
+            return tf.identity(x)
+
+    check(model, ["one"])
+    refused(model, ["one", "two"], mentions="[unknown][one two]", dynamic=True)
 
 
 def test_messages_need_no_strings_at_run_time(tmp_path):

@@ -42,13 +42,34 @@ static std::string quote(const Tensor &x, int64_t limit, Shape &values) {
          (shown < *count ? "..." : "");
 }
 
+/// `message`, and then a summary of each of `data` in brackets.
+static Tensors listValues(StringRef message, llvm::ArrayRef<Tensor> data,
+                          int64_t limit) {
+  Tensors pieces = {stringConstant(message)};
+  for (const Tensor &x : data)
+    pieces.append({stringConstant("["), summarize(x, Summary::First, limit),
+                   stringConstant("]")});
+  return pieces;
+}
+
 static Tensors assertion(Node &node) {
   int64_t limit = node.attr<int64_t>("summarize", 3);
+  Scalar holds = getScalar(node.input(0), "the condition");
+  auto data = node.inputs().drop_front();
+  // Only a model that has strings at run time builds its message then.
+  if (!holds.getInteger() && llvm::any_of(data, [](const Tensor &x) {
+        return isString(x.getType()) && !getConstantStrings(x, 0);
+      })) {
+    Tensor text =
+        joinStrings(listValues("assertion failed: ", data, limit), "");
+    callRuntime("firn_rt_assert", {convert(holds, dtype::int64()), text}, {});
+    return {};
+  }
   std::string message = "assertion failed:";
   Shape values;
-  for (const Tensor &x : node.inputs().drop_front())
+  for (const Tensor &x : data)
     message += " [" + quote(x, limit, values) + "]";
-  require(getScalar(node.input(0), "the condition"), message, values);
+  require(holds, message, values);
   return {};
 }
 
@@ -103,11 +124,9 @@ static Tensor printAndForward(Node &node) {
                                  uninitialized({}, dtype::int64()))[0];
     stream = select(earlier() < times, stream, int(NoStream));
   }
-  int64_t limit = node.attr<int64_t>("summarize", 3);
-  Tensors pieces = {stringConstant(node.attr<StringRef>("message", ""))};
-  for (const Tensor &x : node.inputs().drop_front())
-    pieces.append({stringConstant("["), summarize(x, Summary::First, limit),
-                   stringConstant("]")});
+  Tensors pieces = listValues(node.attr<StringRef>("message", ""),
+                              node.inputs().drop_front(),
+                              node.attr<int64_t>("summarize", 3));
   pieces.push_back(stringConstant("\n"));
   print(stream, pieces);
   return node.input(0);
@@ -126,9 +145,9 @@ static Tensors printText(Node &node) {
 void addDebuggingRules(RuleTable &rules) {
   rules.add("Assert", "bool, T ->", assertion)
       .withStrings()
-      .limit("The message shows constant text, and integers of a known shape. "
-             "Other "
-             "tensors are named by their dtype.");
+      .limit("Unless it has strings that are not constant, the message shows "
+             "only text and integers of a known shape, and names other tensors "
+             "by their dtype.");
   for (const char *op : {"CheckNumerics", "CheckNumericsV2"})
     rules.add(op, "T -> T", checkNumerics);
   rules.add("Print", "T, U -> T", printAndForward).withStrings();

@@ -101,6 +101,34 @@ static Tensor decodeImage(Node &node) {
                                      : ImageOptions::First});
 }
 
+/// Whether the frames of a GIF are the result of a branch, in a graph that also
+/// decodes BMP. That is how `decode_image` was built before it became an op.
+static bool meetsStillImage(mlir::Operation *op) {
+  auto isAnyOf = [](mlir::Operation *any, llvm::ArrayRef<llvm::StringRef> ops) {
+    return llvm::is_contained(ops, any->getName().stripDialect());
+  };
+  do
+    op = op->hasOneUse() ? *op->user_begin() : nullptr;
+  while (op && isAnyOf(op, {"Identity", "Cast", "Mul"}));
+  if (!op || !op->hasTrait<mlir::OpTrait::IsTerminator>() ||
+      !TensorBuilder::get().isInRegion())
+    return false;
+  mlir::Operation *root = TensorBuilder::get().getBlock()->getParentOp();
+  while (root->getParentOp())
+    root = root->getParentOp();
+  bool hasBmp = false;
+  root->walk(
+      [&](mlir::Operation *any) { hasBmp |= isAnyOf(any, {"DecodeBmp"}); });
+  return hasBmp;
+}
+
+static Tensor decodeGif(Node &node) {
+  return decode(node, {.channels = 3,
+                       .frames = meetsStillImage(node.getOperation())
+                                     ? ImageOptions::ByFormat
+                                     : ImageOptions::All});
+}
+
 static Tensor measureJpeg(Node &node) {
   Tensor shape = callRuntime("firn_rt_measure_jpeg", {node.input(0, 0)},
                              uninitialized(Index(4), dtype::int64()))[0];
@@ -110,9 +138,8 @@ static Tensor measureJpeg(Node &node) {
 void addImageFilesRules(RuleTable &rules) {
   rules.add("DecodeBmp", "string -> uint8", decodeStill);
   rules.add("DecodePng", "string -> dtype=uint8", decodeStill);
-  rules.add("DecodeGif", "string -> uint8", [](Node &node) {
-    return decode(node, {.channels = 3, .frames = ImageOptions::All});
-  });
+  rules.add("DecodeGif", "string -> uint8", decodeGif)
+      .limit("Fails when it runs if the other branch gives a still image.");
   rules.add("DecodeJpeg", "string -> uint8", decodeJpeg);
   rules.add("DecodeAndCropJpeg", "string, int32 -> uint8", decodeJpeg);
   rules.add("DecodeImage", "string -> dtype=uint8", decodeImage)

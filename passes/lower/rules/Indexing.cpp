@@ -1,15 +1,25 @@
 // Reading a tensor at indices that are data, and making such indices.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/Gather.h"
 #include "passes/lower/rules/Selection.h"
 
 namespace firn {
 
-Tensor gatherAlong(const Tensor &params, const Tensor &indices,
-                          int64_t axis, int64_t batch) {
+Tensor gatherAlong(const Tensor &params, const Tensor &indices, int64_t axis,
+                   int64_t batch) {
   Indices shape = params.getShape();
+  // A list of labels may be long, and only a few of them are wanted.
+  if (getConstantStrings(params, 0) &&
+      params.getCount().getBounds().min > maxSmallElements) {
+    Tensor offsets = map(shape, [&](Indices at) {
+      return Scalar(linearize(at, shape)).as(dtype::int64());
+    });
+    return pickConstantStrings(params,
+                               gatherAlong(offsets, indices, axis, batch));
+  }
   Shape picks =
       checkPrefix(indices.getShape(), shape.take_front(batch), "the indices");
   CheckedIndices index(indices, shape[axis]);

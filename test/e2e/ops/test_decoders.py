@@ -201,6 +201,22 @@ def test_each_op_takes_every_format(check_files):
     check_files(model, make_jpeg(3), make_png(6, 8), make_png(2, 16), gif)
 
 
+@pytest.mark.usefixtures("either")
+def test_branching_on_the_format(check_files, refused):
+    """TensorFlow 1 decodes an image so. Only a GIF has rank 4."""
+
+    def model(x):
+        def convert(decode):
+            return lambda: tf.image.convert_image_dtype(decode(x), tf.float32)
+
+        is_gif = tf.equal(tf.strings.substr(x, 0, 3), "GIF")
+        return tf.cond(is_gif, convert(tf.io.decode_gif), convert(tf.io.decode_bmp))
+
+    check_files(model, make_bmp(3, 4))
+    [feed] = padded(make_gif((0, 0, 6, 5)))
+    refused(on_file(model), *feed, mentions="rank 4", when="run")
+
+
 def crop(x):
     return tf.io.decode_and_crop_jpeg(x, [40, 0, 9, 9])
 
