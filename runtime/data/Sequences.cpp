@@ -19,6 +19,13 @@ public:
   }
 };
 
+/// Does not even open its input.
+class Empty : public Cursor {
+public:
+  struct Settings {};
+  Empty(Dataset &dataset, const Scope &, Settings) : Cursor(dataset) {}
+};
+
 class Take : public Stage {
 public:
   using Settings = int64_t;
@@ -231,6 +238,8 @@ extern "C" void firn_rt_data_take(firn_instance *instance, const char *node,
   int64_t all = maker.getCardinality();
   if (count < 0)
     maker.finishAs<Removed>(all);
+  else if (count == 0)
+    maker.finish<Empty>(all == Unknown ? all : 0);
   else
     maker.finish<Take>(all == Infinite || count < all ? count : all, count);
 }
@@ -243,7 +252,7 @@ extern "C" void firn_rt_data_skip(firn_instance *instance, const char *node,
   if (count == 0)
     maker.finishAs<Removed>(all);
   else if (count < 0)
-    maker.finish<Take>(all < 0 ? all : 0, 0);
+    maker.finish<Empty>(all < 0 ? all : 0);
   else
     maker.finish<Skip>(all < 0       ? all
                        : all > count ? all - count

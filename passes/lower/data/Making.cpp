@@ -82,7 +82,7 @@ Tensor firn::fromColumn(const Component &component, const Tensor &column) {
   if (component.kind == Component::Plain)
     return column;
   if (component.kind == Component::Boxed)
-    return makeHandle(Boxes{column});
+    return makeHandle(Boxes{column, component.elements});
   Scalar handle = callForWord("firn_rt_data_adopt", {addSite(), column()});
   return makeHandle(Dataset{fromScalar(handle), component.elements, nullptr});
 }

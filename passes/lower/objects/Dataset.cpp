@@ -14,7 +14,9 @@ Component Component::of(const Tensor &x) {
   if (!boxes && isHandleType(x.getType()))
     refuse("an element of a dataset cannot hold a list, an optional or a "
            "resource");
-  Component component{boxes ? Boxed : Plain, x.getType(), {}, {}};
+  Component component{Plain, x.getType(), {}, {}};
+  if (boxes)
+    component = {Boxed, x.getType(), {}, boxes->contents};
   for (const Index &size : (boxes ? boxes->strings : x).getShape())
     component.shape.push_back(size.getConstant().value_or(-1));
   return component;
@@ -62,5 +64,6 @@ Dataset firn::getDataset(const Tensor &handle) {
 }
 
 bool Boxes::widen(const Boxes &other) {
-  return widenEach(strings, other.strings);
+  bool hasChanged = firn::widen(contents, other.contents);
+  return widenEach(strings, other.strings) || hasChanged;
 }

@@ -28,7 +28,7 @@ struct Component {
   DType type;
   /// -1 stands for a size that varies.
   Integers shape;
-  /// Of a dataset that is itself a component.
+  /// Of a dataset that is itself a component, or the contents of boxes.
   ElementType elements;
 };
 
@@ -68,6 +68,8 @@ struct Boxes {
   void forEachPart(llvm::function_ref<void(Tensor &)> visit) { visit(strings); }
 
   Tensor strings;
+  /// See rules/Variants.cpp. Empty if it is not known.
+  ElementType contents;
 };
 
 } // namespace firn

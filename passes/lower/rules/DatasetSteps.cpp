@@ -324,6 +324,7 @@ void addDatasetStepsRules(RuleTable &rules) {
         "ExperimentalMaxIntraOpParallelismDataset",
         "ExperimentalPrivateThreadPoolDataset"})
     add(op, counted, hint);
+  add("RewriteDataset", "variant, string -> variant", hint);
   add("OptimizeDataset", "variant, string -> variant", optimize);
   add("OptimizeDatasetV2", "variant, string, string, string -> variant",
       optimize);

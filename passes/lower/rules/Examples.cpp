@@ -116,12 +116,15 @@ static Tensors parseExampleV2(Node &node) {
                                                        sparse, dense, ragged));
 }
 
+Features describeNamedFeatures(Node &node, unsigned firstDefault) {
+  Inputs inputs{node, firstDefault};
+  return describeFeatures(
+      node, ofExample, &inputs, getKeys(node, "sparse_keys"),
+      getKeys(node, "dense_keys"), getKeys(node, "ragged_keys"));
+}
+
 static Tensors parseSingleExample(Node &node) {
-  Inputs inputs{node, 1};
-  return parseFeatures(node.input(0, 0),
-                       describeFeatures(node, ofExample, &inputs,
-                                        getKeys(node, "sparse_keys"),
-                                        getKeys(node, "dense_keys")));
+  return parseFeatures(node.input(0, 0), describeNamedFeatures(node, 1));
 }
 
 //===----------------------------------------------------------------------===//

@@ -34,6 +34,10 @@ struct Features {
   std::vector<VariableFeature> ragged;
 };
 
+/// From the attributes of a node that has the keys among them, and its inputs
+/// from `firstDefault` on.
+Features describeNamedFeatures(Node &node, unsigned firstDefault);
+
 /// `records` is a vector, or a scalar for results without a batch dimension.
 /// Strings in the results point into the records.
 ///

@@ -55,6 +55,8 @@ static ElementType getExpectedType(Node &node, const Known *known) {
         known && i < known->type.size() && known->type[i].type == component.type
             ? &known->type[i]
             : nullptr;
+    if (found)
+      component.elements = found->elements;
     if (found && found->kind == Component::Nested) {
       component = *found;
     } else if (found && !declared) {
