@@ -1,9 +1,6 @@
 """Times a training step of firn beside TensorFlow's and XLA's."""
 
-import argparse
 import os
-import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bench.case import Array, EngineError
+from bench.case import Array
 from bench.executable import run
-from bench.peers import in_new_process
-from bench.report import Outcome, Race, explain, milliseconds, processor, table
-from bench.timing import confined_to, repeating, seconds_per_call
+from bench.stateful import Benchmark
+from bench.timing import repeating, seconds_per_call
 
 CLASSES = 10
 VOCABULARY = 1_000_000
@@ -184,47 +180,19 @@ def time_firn(folder: Path, threads: int) -> tuple[float, float]:
     return float(np.load(folder / "loss.npy")), seconds_per_call(repeat, 0.2, 5)
 
 
-def race(task: Task, folder: Path, threads: int) -> Race:
-    times: dict[str, Outcome] = {}
-    with confined_to(threads):
-        results = {"firn": time_firn(folder, threads)}
-        for peer in PEERS:
-            try:
-                results[peer] = in_new_process(time_peer, peer, task, threads)
-            except EngineError as error:
-                times[peer] = explain(peer, error)
-    expected = results["TensorFlow"][0]
-    for engine, (loss, seconds) in results.items():
-        times[engine] = seconds if np.isclose(loss, expected, 1e-4) else "wrong"
-    return Race(times["firn"], {peer: times[peer] for peer in PEERS})
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="python -m bench.training", description=__doc__
-    )
-    add = parser.add_argument
-    add("models", nargs="*", metavar="MODEL", help=f"default: {' '.join(TASKS)}")
-    add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
-    add("--firn", type=Path, default=Path("build/bin/firn"), help="the compiler")
-    options = parser.parse_args()
-
-    rows = []
-    entry = ["--input", "x", "--input", "labels", "--output", "loss"]
-    for name in options.models or TASKS:
-        with tempfile.TemporaryDirectory(prefix="firn-bench-") as path:
-            folder = Path(path)
-            in_new_process(export, TASKS[name], folder)
-            model = [folder / "model.meta", "--initialize", "-o", folder / "model"]
-            run(options.firn, "compile", *model, *entry)
-            for threads in options.threads:
-                result = race(TASKS[name], folder, threads)
-                times = map(milliseconds, [result.firn, *result.peers.values()])
-                rows.append([name, str(threads), *times, f"{result.ratio or 0:.2f}"])
-                print(*rows[-1], file=sys.stderr)
-    print(f"Processor: {processor()}. Milliseconds per training step.\n")
-    print(table(["model", "threads", "firn", *PEERS, "best peer / firn"], rows))
-
-
 if __name__ == "__main__":
-    main()
+    Benchmark(
+        name="training",
+        unit="training step",
+        tasks=TASKS,
+        export=export,
+        flags=lambda _: [
+            "--initialize",
+            "--input=x",
+            "--input=labels",
+            "--output=loss",
+        ],
+        time_firn=time_firn,
+        peers=[*PEERS],
+        time_peer=time_peer,
+    ).main(__doc__)
