@@ -78,7 +78,7 @@ private:
   }
 
   int chooseShards() const;
-  Bytes makeState() const;
+  bool readState(StateFile &state) const;
   bool switchIndex(int shards);
   void removeDataExcept(int shards) const;
   void restoreUsualName(int shards);
@@ -103,15 +103,11 @@ int Commit::chooseShards() const {
   }
 }
 
-Bytes Commit::makeState() const {
-  StateFile state(job);
+/// False if something else has the state file's name.
+bool Commit::readState(StateFile &state) const {
   firn_string text;
-  if (!access(statePath, F_OK) &&
-      (job.map(statePath, text) || !state.parse(text)))
-    job.fail("'%s' is not a readable list of checkpoints, and a save would "
-             "replace it\nmove it away, or save into another folder",
-             statePath.text);
-  return state.printWith(getFileName(prefix));
+  return access(statePath, F_OK) ||
+         (!job.map(statePath, text) && state.parse(text));
 }
 
 /// Returns whether the new index is in place, even if the job has then failed.
@@ -149,9 +145,10 @@ void Commit::restoreUsualName(int shards) {
 
 bool Commit::run(List<Item> &items) {
   // All that needs room on the disk comes before the switch.
-  Bytes stateText = makeState();
+  StateFile oldState(job);
+  bool mayReplaceState = readState(oldState);
   NewFile state(job, Path("%s.firn-state.tmp", folder.text), statePath);
-  state.write(stateText);
+  state.write(oldState.printWith(getFileName(prefix)));
   state.finish();
   int shards = chooseShards();
   NewFile data(job, getDataPath(prefix, 0, shards), indexPath);
@@ -160,14 +157,18 @@ bool Commit::run(List<Item> &items) {
     return false;
   data.keep();
 
-  state.moveTo(statePath);
+  if (mayReplaceState)
+    state.moveTo(statePath);
   lock.sync(job);
   if (job.hasFailed())
     return false;
   removeDataExcept(shards);
   if (shards != 1)
     restoreUsualName(shards);
-  return true;
+  return mayReplaceState ||
+         job.fail("'%s' is saved, but not listed in '%s', which is no readable "
+                  "list of checkpoints\nmove that away",
+                  prefix, statePath.text);
 }
 
 bool commit(Job &job, const char *prefix, List<Item> &items) {

@@ -43,6 +43,10 @@ void NewFile::writeThrough(firn_string bytes) {
     else if (errno != EINTR)
       fail(path);
   }
+  // The disk can work on this much while the rest is being checksummed.
+  constexpr int64_t Batch = 8 << 20;
+  if ((written + bytes.size) / Batch > written / Batch)
+    sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
   written += bytes.size;
 }
 

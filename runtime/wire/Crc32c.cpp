@@ -118,6 +118,8 @@ uint32_t crc32c(const void *data, size_t size, uint32_t before) {
   for (; size >= 3 * Run; size -= 3 * Run, next += 3 * Run) {
     uint64_t second = 0, third = 0;
     for (size_t at = 0; at < Run; at += 8) {
+      // The processor does not foresee reads that jump between pages.
+      __builtin_prefetch(next + 3 * (Run + at));
       crc = addWord(crc, load<uint64_t>(next + at));
       second = addWord(second, load<uint64_t>(next + Run + at));
       third = addWord(third, load<uint64_t>(next + 2 * Run + at));

@@ -15,6 +15,7 @@ from harness import as_array, assert_same, integers, normal
 
 HERE = Path(__file__).parent
 STEPS = 100
+FILES = ["checkpoint", "m.data-00000-of-00001", "m.index"]
 Checkpoint = tf.compat.v2.train.Checkpoint
 
 
@@ -275,19 +276,16 @@ def test_the_state_file_and_permissions_are_kept(counter, tmp_path):
     execute(FIRN, "vars", tmp_path, "--compare", tmp_path / "other")
 
 
-def test_places_where_nothing_can_be_saved(counter, tmp_path):
+def test_a_save_replaces_nothing_that_is_not_its_own(counter, tmp_path):
     (tmp_path / "checkpoint").write_text("my notes")
     for prefix, cause in [
         (tmp_path, "is a folder"),
         (tmp_path / "checkpoint/m", "Not a directory"),
-        (tmp_path / "m", "would replace it"),
+        (tmp_path / "m", "is saved, but not listed"),
     ]:
         assert cause in refusal(counter / "counter", "--save", prefix)
-    assert list_files(tmp_path) == ["checkpoint"]
+    assert list_files(tmp_path) == FILES
     assert (tmp_path / "checkpoint").read_text() == "my notes"
-
-
-FILES = ["checkpoint", "m.data-00000-of-00001", "m.index"]
 
 
 @pytest.mark.parametrize("fault", ["kill", "full"])

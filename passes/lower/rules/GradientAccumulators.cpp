@@ -188,7 +188,9 @@ static Tensor countGradients(Node &node) {
 
 void addGradientAccumulatorsRules(RuleTable &rules) {
   constexpr StringLiteral limit =
-      "A take that would have to wait for more gradients is an error.";
+      "A take that would wait for more gradients is an error. An accumulator "
+      "without a shape needs a gradient applied earlier, in the same entry or "
+      "in one listed before.";
   auto add = [&](StringRef op, StringRef signature, auto lower) -> Rule & {
     return rules.add(op, signature, lower).withHandles();
   };
