@@ -39,8 +39,10 @@ constexpr int64_t NoStep = -1;
     Text key = {}, value = {};
     for (ByteReader in(entry); isWhole && !in.atEnd();) {
       char tag = in.fixed<char>();
-      (tag == tagByte(1) ? key : value) = in.bytes(in.varint());
-      isWhole = (tag == tagByte(1) || tag == tagByte(2)) && !in.isDamaged();
+      Text &field = tag == tagByte(1) ? key : value;
+      isWhole = (tag == tagByte(1) || tag == tagByte(2)) && !field.data;
+      field = in.bytes(in.varint());
+      isWhole &= !in.isDamaged();
     }
     if (isWhole)
       visit(key, value);
@@ -82,7 +84,7 @@ int64_t countValues(FeatureSpec::Kind kind, Text list) {
 }
 
 struct Scanner {
-  /// Makes `list` of the Feature message that it holds, which is not empty.
+  /// Replaces the Feature message in `list` by its values, and counts them.
   bool measure(const Feature &feature, ValueList &list, int64_t record,
                int64_t step) const;
   bool scanFeatures(int64_t record, Text bytes) const;
@@ -111,7 +113,8 @@ bool Scanner::measure(const Feature &feature, ValueList &list, int64_t record,
                             Kinds[spec.kind]);
     list.message = in.bytes(in.varint());
     list.count = countValues(spec.kind, list.message);
-    if (tag != tagByte(spec.kind) || in.isDamaged() || list.count < 0)
+    if (tag != tagByte(spec.kind) || in.isDamaged() || !in.atEnd() ||
+        list.count < 0)
       return feature.fail(instance, node, record, step,
                           "cannot parse its values");
   }

@@ -68,10 +68,9 @@ extern "C" void firn_rt_table_export(firn_instance *instance, const char *node,
                                      char *values) {
   TableView table = viewTable(instance, image);
   exportRows(table, keys, values);
-  if (table.kind == TableKind::Static)
-    return;
-  keepStrings(instance, node, table.key, countExportedRows(table), keys);
-  keepStrings(instance, node, table.value, countExportedRows(table), values);
+  keepStrings(instance, node, table, table.key, countExportedRows(table), keys);
+  keepStrings(instance, node, table, table.value, countExportedRows(table),
+              values);
 }
 
 } // namespace firn::rt

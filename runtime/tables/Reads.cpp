@@ -49,9 +49,13 @@ bool checkKeys(firn_instance *instance, const char *node,
 }
 
 void keepStrings(firn_instance *instance, const char *node,
-                 const TableColumn &column, int64_t count, void *tensor) {
+                 const TableView &table, const TableColumn &column,
+                 int64_t count, void *tensor) {
+  const Table *owner = findObject<Table>(instance, table.number);
+  if (!column.isText() || !owner || !owner->block)
+    return;
   auto *strings = static_cast<Text *>(tensor);
-  for (int64_t i = 0; column.isText() && i < count * column.width; ++i)
+  for (int64_t i = 0; i < count * column.width; ++i)
     strings[i] = copyText(instance, node, strings[i]);
 }
 
@@ -117,8 +121,7 @@ extern "C" void firn_rt_table_find(firn_instance *instance, const char *node,
   parallelFor(
       instance, count, count * CyclesPerKey,
       [&](int64_t begin, int64_t end) { lookUp(table, lookup, begin, end); });
-  if (table.kind != TableKind::Static)
-    keepStrings(instance, node, table.value, count, values);
+  keepStrings(instance, node, table, table.value, count, values);
 }
 
 extern "C" void firn_rt_table_size(firn_instance *instance, const char *,

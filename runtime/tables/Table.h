@@ -70,9 +70,10 @@ bool checkInitialized(firn_instance *instance, const char *node,
 bool checkKeys(firn_instance *instance, const char *node,
                const TableView &table, int64_t count, const void *keys);
 /// Gives the strings of `count` keys or values bytes that outlast the next
-/// change of their table.
+/// change of their table. Those of an image have them already.
 void keepStrings(firn_instance *instance, const char *node,
-                 const TableColumn &column, int64_t count, void *tensor);
+                 const TableView &table, const TableColumn &column,
+                 int64_t count, void *tensor);
 
 int64_t countExportedRows(const TableView &table);
 /// Strings point into the table.

@@ -109,7 +109,7 @@ bool VocabularyReader::read(Text line, int64_t column, firn_dtype dtype,
 
 bool VocabularyReader::addLine(Table &table, Text line) {
   if (!line.size)
-    return refuse("the line is empty");
+    return refuse("the line is empty; remove it");
   Element key, value;
   if (!read(line, format.keyColumn, table.key.dtype, key) ||
       !read(line, format.valueColumn, table.value.dtype, value))

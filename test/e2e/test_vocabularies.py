@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from commands import CommandError
+from commands import FIRN, CommandError, execute
 from serving import check_signature, compile_signature, save_default_graph
 
 lookup = tf.lookup
@@ -43,6 +43,15 @@ def test_files_as_people_save_them(tmp_path):
     tables = [from_file(tmp_path / f"{n} é.txt", x) for n, x in enumerate(files)]
     words = [b"a", b"b b", b" c", b"c", b"bb", b"\xff", b"\xef\xbb\xbfa", b""]
     check_signature(save_lookups(tmp_path, *tables), {"words": words})
+
+
+@pytest.mark.parametrize(
+    ("contents", "warning"), [(b"\xef\xbb\xbfa\n", "byte order mark"), (b"a\rb", "CR")]
+)
+def test_marks_that_become_part_of_a_word_are_warned_of(tmp_path, contents, warning):
+    model = save_lookups(tmp_path, from_file(tmp_path / "words.txt", contents))
+    printed = execute(FIRN, "compile", model, "-o", tmp_path / "model")
+    assert warning in printed
 
 
 def test_columns(tmp_path):

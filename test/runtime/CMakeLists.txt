@@ -6,6 +6,8 @@ add_executable(firn-runtime-test
   CheckpointTest.cpp
   CounterTableTest.cpp
   NpyTest.cpp
+  TableTest.cpp
   ThreadPoolTest.cpp
+  VariablesTest.cpp
   WorkspaceTest.cpp)
 target_link_libraries(firn-runtime-test PRIVATE FirnRuntime GTest::gtest_main)

@@ -294,6 +294,19 @@ static int64_t readIndex(Node &node, StringRef attribute, DType type) {
   return index;
 }
 
+/// TensorFlow takes these marks as parts of the words, which then never match.
+static void warnOfMarks(Node &node, StringRef name, StringRef contents) {
+  StringRef mark;
+  if (contents.starts_with("\xef\xbb\xbf"))
+    mark = "begins with a byte order mark, which is read as part of line 1";
+  if (contents.drop_back(!contents.empty()).contains('\r') &&
+      !contents.contains('\n'))
+    mark = "ends its lines with CR alone, and is read as one line";
+  if (!mark.empty())
+    mlir::emitWarning(node.getOperation()->getLoc())
+        << name << " " << mark << ", as in TensorFlow";
+}
+
 /// The importer has put the file's bytes in the attribute `contents`.
 static Tensors initializeFromTextFile(Node &node) {
   TableOperand table(node);
@@ -308,12 +321,14 @@ static Tensors initializeFromTextFile(Node &node) {
                readIndex(node, "value_index", table.valueType), size,
                delimiter.empty() ? 0 : delimiter[0],
                node.attr<int64_t>("offset", 0)};
-  auto name = getConstantStrings(node.input(1), 1);
-  return table.call(
-      "read_file",
-      {fromIndices(format, dtype::int64()),
-       stringConstant(name && !name->empty() ? name->front() : "the file"),
-       stringConstant(node.attr<StringRef>("contents"))});
+  auto names = getConstantStrings(node.input(1), 1);
+  StringRef name =
+      names && !names->empty() ? StringRef(names->front()) : "the file";
+  StringRef contents = node.attr<StringRef>("contents");
+  warnOfMarks(node, name, contents);
+  return table.call("read_file",
+                    {fromIndices(format, dtype::int64()), stringConstant(name),
+                     stringConstant(contents)});
 }
 
 void addTablesRules(RuleTable &rules) {
