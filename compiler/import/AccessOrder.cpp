@@ -21,6 +21,10 @@ enum class Access : uint8_t { Read, Either, Write };
 using Accesses = SmallMapVector<const Vertex *, Access, 2>;
 using AccessTable = DenseMap<const Vertex *, Accesses>;
 
+/// The order among vertices that are ready. One is held while its variable has
+/// readers left, and goes only if those turn out to wait for it.
+enum Turn : uint8_t { Reader, Call, Writer, HeldCall, HeldWriter, Take };
+
 class FrameOrder {
 public:
   FrameOrder(Frame &frame, const AccessTable &table)
@@ -38,8 +42,8 @@ private:
   Frame &frame;
   const AccessTable &table;
   const Accesses none;
-  /// By urgency, and then by the position so far.
-  std::set<std::tuple<int, unsigned, Vertex *>> ready;
+  /// By turn, and then by the position so far.
+  std::set<std::tuple<Turn, unsigned, Vertex *>> ready;
   /// For each variable, the readers that have yet to run, and the writers that
   /// were ready before those.
   DenseMap<const Vertex *, unsigned> readersLeft;
@@ -50,11 +54,10 @@ private:
 static bool passesOn(const Vertex &vertex, size_t input) {
   if (vertex.role == Role::Merge)
     return true;
-  return input == 0 &&
-         (tf::isAlias(vertex.node->op()) ||
-          is_contained({Role::Switch, Role::SwitchN, Role::Enter, Role::Exit,
-                        Role::NextIteration},
-                       vertex.role));
+  return input == 0 && (tf::isAlias(vertex.node->op()) ||
+                        is_contained({Role::Switch, Role::SwitchN, Role::Enter,
+                                      Role::Exit, Role::NextIteration},
+                                     vertex.role));
 }
 
 /// Empty if nothing is written.
@@ -94,19 +97,22 @@ static AccessTable findAccesses(const Graph &graph, const Flow &flow) {
   return hasWrites ? table : AccessTable();
 }
 
-/// Readers go first, then writers whose readers are done, then the rest.
 void FrameOrder::enqueue(Vertex *vertex) {
-  int urgency = 0;
+  // A take waits for gradients, which may themselves wait for a write.
+  bool isTake =
+      StringRef(vertex->node->op()).ends_with("AccumulatorTakeGradient");
+  Turn turn = isTake ? Take : Reader;
   for (auto [variable, access] : getAccesses(vertex)) {
     if (access == Access::Read)
       continue;
     bool isHeld = readersLeft.lookup(variable) > (access == Access::Either);
     if (isHeld)
       held[variable].push_back(vertex);
-    urgency = std::max(urgency, access == Access::Either ? (isHeld ? 3 : 1)
-                                                         : (isHeld ? 4 : 2));
+    turn = std::max(turn, access == Access::Either
+                              ? (isHeld ? HeldCall : Call)
+                              : (isHeld ? HeldWriter : Writer));
   }
-  ready.emplace(urgency, vertex->position, vertex);
+  ready.emplace(turn, vertex->position, vertex);
 }
 
 void FrameOrder::schedule() {

@@ -289,7 +289,8 @@ void Fuser::fuse(MapOp producer) {
   bool onlyLoads = findSites(producer, producer, sites);
 
   if (llvm::any_of(sites, [&](const Site &site) {
-        return overwrites.delaysARead(producer, getNest(site.load));
+        return overwrites.delaysARead(producer, getNest(site.load)) ||
+               overwrites.delaysACheck(producer, getNest(site.load));
       }))
     return;
 

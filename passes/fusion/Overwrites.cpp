@@ -28,9 +28,11 @@ Overwrites::Overwrites(Operation *function) {
     positions[op] = position;
     if (auto read = dyn_cast<ReadOp>(op))
       reads[read.getVariableAttr().getAttr()].push_back(read.getValue());
-    for (StringAttr variable : getOverwrittenVariables(op))
+    for (StringAttr variable : getOverwrittenVariables(op)) {
+      variableWrites.push_back(position);
       for (Value read : std::exchange(reads[variable], {}))
         writers[read].push_back(position);
+    }
     if (auto loop = dyn_cast<scf::WhileOp>(op))
       carried.insert_range(loop.getAfterArguments());
     if (isControlFlow(op))
@@ -45,6 +47,18 @@ Overwrites::Overwrites(Operation *function) {
   }
 }
 
+static bool hasAnyIn(ArrayRef<unsigned> positions, unsigned after,
+                     unsigned last) {
+  const unsigned *next = llvm::upper_bound(positions, after);
+  return next != positions.end() && *next <= last;
+}
+
+bool Overwrites::delaysACheck(MapOp producer, Operation *consumer) const {
+  return hasAnyIn(variableWrites, positions.lookup(producer),
+                  positions.lookup(consumer)) &&
+         holds<CheckOp>(producer);
+}
+
 bool Overwrites::delaysARead(MapOp producer, Operation *consumer) const {
   if (writers.empty())
     return false;
@@ -52,10 +66,7 @@ bool Overwrites::delaysARead(MapOp producer, Operation *consumer) const {
   return producer
       ->walk([&](LoadOp load) {
         auto found = writers.find(skipReshapes(load.getSource()));
-        if (found == writers.end())
-          return WalkResult::advance();
-        const unsigned *next = llvm::upper_bound(found->second, from);
-        return next != found->second.end() && *next <= to
+        return found != writers.end() && hasAnyIn(found->second, from, to)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })

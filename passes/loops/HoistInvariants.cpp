@@ -4,6 +4,7 @@
 
 #include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
+#include "dialects/firn/StateOps.h"
 #include "passes/Passes.h"
 #include "passes/loops/Motion.h"
 
@@ -30,11 +31,17 @@ static SmallVector<Operation *> findInvariants(Block &block) {
   auto isInvariant = [&](Value value) {
     return value.getParentBlock() != &block || results.contains(value);
   };
+  bool hasWritten = false;
   for (Operation &op : block.without_terminator())
     if (llvm::all_of(op.getOperands(), isInvariant) && canMove(&op) &&
         llvm::all_of(getInputs(&op), isInvariant)) {
+      // A write persists if a later check fails, which protects what follows.
+      if (hasWritten && holds<CheckOp>(&op))
+        break;
       invariants.push_back(&op);
       results.insert_range(op.getResults());
+    } else {
+      hasWritten |= holds<AssignOp, IncrementOp, ClearOp, CommitOp>(&op);
     }
   return invariants;
 }

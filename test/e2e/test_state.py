@@ -1,9 +1,12 @@
 """The order of reads and writes, and what they cost."""
 
+import ctypes
+
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
+from commands import compile_model
 from harness import integers, normal, uniform
 
 
@@ -164,3 +167,91 @@ def test_first_values_from_one_tensor(session, variable):
     session.entry("init", [x], ops=[a.initializer, b.initializer])
     session.entry("look", outputs=[a - b])
     session.check(("init", normal(200)), "look")
+
+
+def test_loop_condition_reads_what_the_body_writes(session, either):
+    limit = tf.Variable(9)
+
+    def body(i):
+        with tf.control_dependencies([i]):
+            write = limit.assign_sub(2, read_value=False)
+        with tf.control_dependencies([write]):
+            return i + 1
+
+    def condition(i):
+        with tf.control_dependencies([i]):
+            return i < limit.read_value()
+
+    session.entry("main", outputs=[tf.while_loop(condition, body, [0])])
+    session.add_initializer()
+    session.check("init", "main", "main")
+
+
+def test_take_waits_for_a_gradient_that_follows_a_write(session, variable):
+    accumulator = tf.ConditionalAccumulator(tf.float32, [])
+    applied = accumulator.apply_grad(variable(1.0).assign_add(2.0))
+    session.entry("main", outputs=[accumulator.take_grad(1)], ops=[applied])
+    session.add_initializer()
+    assert session.run("init", "main")[1] == [3]
+
+
+def load_library(session, *flags):
+    path = session.compile("--emit", "shared", "--name", "m", *flags)
+    library = ctypes.CDLL(str(path))
+    library.m_error.restype = ctypes.c_char_p
+    return library
+
+
+def test_a_failure_keeps_earlier_writes_and_stops_later_ones(session, variable):
+    count, w = variable(np.float32(0)), variable(np.zeros(200, np.float32))
+    slot, x = variable(np.zeros(200, np.float32)), tf.placeholder(tf.float32, [200])
+    with tf.control_dependencies([count.assign_add(1.0)]):
+        gradient = tf.check_numerics(x, "gradient")
+    is_resource = hasattr(w, "handle")
+    apply = (
+        tf.raw_ops.ResourceApplyMomentum if is_resource else tf.raw_ops.ApplyMomentum
+    )
+    var, accum = (v.handle if is_resource else v for v in (w, slot))
+    step = apply(var=var, accum=accum, lr=1.0, grad=gradient, momentum=0.0)
+    session.entry("step", [x], ops=[step])
+    session.entry("look", outputs=[tf.stack([count, tf.reduce_sum(w)])])
+    session.add_initializer()
+
+    library, instance = load_library(session), ctypes.c_void_p()
+    assert library.m_create(None, ctypes.byref(instance)) == 0
+    assert library.m_init(instance) == 0
+    for value, fails in [(1, False), (np.nan, True), (1, False)]:
+        feed = np.full(200, value, np.float32)
+        assert bool(library.m_step(instance, feed.ctypes)) == fails
+    seen = np.empty(2, np.float32)
+    assert library.m_look(instance, seen.ctypes) == 0
+    library.m_destroy(instance)
+    assert seen.tolist() == [3, -400]
+
+
+def test_failed_initializer_fails_create(session):
+    first = tf.check_numerics(tf.log(-tf.random_uniform([90], 1, 2)), "first value")
+    session.entry("main", outputs=[tf.Variable(first) * 2])
+    library, instance = load_library(session, "--initialize"), ctypes.c_void_p()
+    assert library.m_create(None, ctypes.byref(instance)) != 0
+    assert not instance
+    assert b"first value" in library.m_error(None)
+
+
+def test_checkpoint_compiles_to_the_frozen_graph(session, variable, tmp_path):
+    x = tf.placeholder(tf.float32, [1, 9, 9, 3], "x")
+    y = tf.nn.conv2d(x, variable(normal(3, 3, 3, 16)), 1, "SAME")
+    y = y * variable(normal(16)) + variable(normal(16))
+    tf.matmul(tf.reshape(y, [81, 16]), variable(normal(16, 40)), name="y")
+    with tf.Session() as running:
+        running.run(tf.global_variables_initializer())
+        tf.train.Saver().save(running, str(tmp_path / "saved"))
+        graph = session.graph.as_graph_def()
+        frozen = tf.graph_util.convert_variables_to_constants(running, graph, ["y"])
+    (tmp_path / "frozen.pb").write_bytes(frozen.SerializeToString())
+
+    def build(model, *flags):
+        entry = ["--input", "x", "--output", "y", *flags]
+        return compile_model(tmp_path / model, tmp_path / "m.o", *entry).read_bytes()
+
+    assert build("saved.meta", "--checkpoint", tmp_path / "saved") == build("frozen.pb")
