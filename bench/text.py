@@ -32,7 +32,7 @@ def on_strings(build: Build, make: Callable[[int], Any]) -> Row:
 
 def word() -> bytes:
     letters = rng.integers(97, 123, rng.integers(2, 10), np.uint8).tobytes()
-    kind = rng.integers(8)
+    kind = int(rng.integers(8))
     return [letters.title(), letters + b",", letters + "é".encode(), letters][
         min(kind, 3)
     ]

@@ -10,20 +10,21 @@ using namespace firn;
 static bool makesStrings(Operation *loop) {
   SymbolTableCollection symbols;
   auto module = loop->getParentOfType<ModuleOp>();
-  SetVector<Operation *> reached;
-  reached.insert(loop);
+  SmallPtrSet<Operation *, 8> seen;
+  SmallVector<Operation *> pending = {loop};
   auto visit = [&](Operation *op) {
     if (auto call = dyn_cast<func::CallOp>(op); call && module)
       if (Operation *callee =
-              symbols.lookupSymbolIn(module, call.getCalleeAttr()))
-        reached.insert(callee);
+              symbols.lookupSymbolIn(module, call.getCalleeAttr());
+          callee && seen.insert(callee).second)
+        pending.push_back(callee);
     return isa<CallOp>(op) && !isStringConstant(op) &&
                    llvm::any_of(op->getResultTypes(), isString)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
-  for (size_t i = 0; i < reached.size(); ++i)
-    if (reached[i]->walk(visit).wasInterrupted())
+  while (!pending.empty())
+    if (pending.pop_back_val()->walk(visit).wasInterrupted())
       return true;
   return false;
 }

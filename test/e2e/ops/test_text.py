@@ -189,10 +189,12 @@ def test_ngrams(agree):
 
 PATTERNS = [
     r"""[!"#$%&()\*\+,-\./:;<=>?@\[\\\]^_`{|}~\']""",
-    *r"\s+ [^a-z] [^a-z]+ \W . .+ a a+ []a] [[:^alpha:]] [a[:digit:]]+ \. ab".split(),
-    *r"(a)(b)? a* ^ \b \pL+ [é-ü] \xe9 (?i)σ a|ab [a][b]".split(),
-    "<br />",
-    "",
+    # Classes, and plain text.
+    *(r"\s+", "[^a-z]", "[^a-z]+", r"\W", ".", ".+", "a", "a+", "[]a]", r"\\+"),
+    *("[[:^alpha:]]", "[a[:digit:]]+", r"\.", "ab", "<br />"),
+    # These need RE2.
+    *("(a)(b)?", "a*", "^", r"\b", r"\pL+", "[é-ü]", r"\xe9", "(?i)é", "a|ab"),
+    *("[a][b]", ""),
 ]
 
 
@@ -250,6 +252,14 @@ def test_base64(agree):
     agree(model, vectors(st.binary(max_size=40) | st.binary(min_size=90)), count=40)
 
 
+def test_base64_on_each_processor(check, cpu):
+    def model(x):
+        encoded = tf.io.encode_base64(x)
+        return [encoded, tf.strings.upper(tf.io.decode_base64(encoded))]
+
+    check(model, bytes(range(256)) * 3, flags=["--cpu", cpu])
+
+
 def test_malformed_base64(agree):
     valid = st.binary(min_size=0, max_size=99).map(base64.urlsafe_b64encode)
     pieces = made_of([b"A", b"z9", b"-_-_" * 9, b"=", b"+", b"\xff"], 4)
@@ -300,7 +310,15 @@ def test_formats_are_tensors(check):
     check(model, normal(5, 2, 6), [b"a'\"\\\n\0001", "żółw".encode(), b"\xff"])
 
 
-ENCODINGS = "UTF-8 UTF-16-BE utf-16le UTF-32-BE UTF-32-LE latin1 US-ASCII".split()
+ENCODINGS = [
+    "UTF-8",
+    "UTF-16-BE",
+    "utf-16le",
+    "UTF-32-BE",
+    "UTF-32-LE",
+    "latin1",
+    "US-ASCII",
+]
 
 
 def test_decoding_unicode(agree):
