@@ -11,7 +11,7 @@ Component Component::of(const Tensor &x) {
   if (const auto *dataset = Objects::get().find<Dataset>(x))
     return {Nested, x.getType(), {}, dataset->type};
   const auto *boxes = Objects::get().find<Boxes>(x);
-  if (!boxes && isHandleType(x.getType()))
+  if (isHandleType(unbox(x).getType()))
     refuse("an element of a dataset cannot hold a list, an optional or a "
            "resource");
   Component component{Plain, x.getType(), {}, {}};
@@ -64,6 +64,16 @@ Dataset firn::getDataset(const Tensor &handle) {
 }
 
 bool Boxes::widen(const Boxes &other) {
-  bool hasChanged = firn::widen(contents, other.contents);
+  // A list does not know its contents until it is written.
+  bool hasChanged = contents.empty() && !other.contents.empty();
+  if (hasChanged)
+    contents = other.contents;
+  else if (!other.contents.empty())
+    hasChanged = firn::widen(contents, other.contents);
   return widenEach(strings, other.strings) || hasChanged;
+}
+
+Tensor firn::unbox(const Tensor &x) {
+  const auto *boxes = Objects::get().find<Boxes>(x);
+  return boxes ? boxes->strings : x;
 }

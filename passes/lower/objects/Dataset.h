@@ -72,6 +72,9 @@ struct Boxes {
   ElementType contents;
 };
 
+/// The strings of Boxes. Any other value is its own result.
+Tensor unbox(const Tensor &x);
+
 } // namespace firn
 
 #endif

@@ -1,13 +1,14 @@
 // Ops that read a shape, compute with shapes, or give a tensor another one.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/objects/Dataset.h"
 #include "passes/lower/rules/SizeChoices.h"
 
 namespace firn {
 
 static Tensors shapes(Node &node) {
   return llvm::map_to_vector<1>(node.inputs(), [&](const Tensor &x) {
-    return fromIndices(x.getShape(), node.getOutputType());
+    return fromIndices(unbox(x).getShape(), node.getOutputType());
   });
 }
 

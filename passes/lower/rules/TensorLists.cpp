@@ -3,6 +3,7 @@
 #include "dialects/tf/DType.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/Strings.h"
 #include "passes/lower/control/Regions.h"
 #include "passes/lower/objects/Objects.h"
 
@@ -12,9 +13,19 @@ static DType getElementType(Node &node) {
   return node.attr<DType>("element_dtype");
 }
 
+/// A list of sparse or ragged tensors is Boxes whose strings are a list. This
+/// gives a list or an element the wrapping that `like` has.
+static Tensor boxLike(const Tensor &like, const Tensor &x) {
+  const auto *boxes = Objects::get().find<Boxes>(like);
+  return boxes ? makeHandle(Boxes{x, boxes->contents}) : x;
+}
+
 static List getListInput(Node &node, unsigned number = 0) {
-  List list = getList(node.input(number));
-  if (node.hasAttr("element_dtype") && getElementType(node) != list.getType())
+  List list = getList(unbox(node.input(number)));
+  bool isBoxed = Objects::get().find<Boxes>(node.input(number));
+  if (node.hasAttr("element_dtype") &&
+      !(isBoxed && isHandleType(getElementType(node))) &&
+      getElementType(node) != list.getType())
     refuse("expects a list of " + tf::getDTypeName(getElementType(node)) +
            ", not of " + tf::getDTypeName(list.getType()));
   return list;
@@ -53,13 +64,19 @@ static Tensor emptyList(Node &node) {
 }
 
 static Tensor reserve(Node &node) {
+  if (isHandleType(getElementType(node)))
+    return makeHandle(
+        Boxes{makeHandle(List(dtype::string(), getLengthInput(node, 1))), {}});
   return makeHandle(List(getElementType(node), getLengthInput(node, 1),
                          getShapeInput(node, 0)));
 }
 
 static Tensor fromTensor(Node &node) {
-  return makeHandle(
-      List::ofRows(node.inputOfRankAtLeast(0, 1), getShapeInput(node, 1)));
+  Tensor rows = unbox(node.input(0));
+  if (rows.getRank() == 0)
+    rows = node.inputOfRankAtLeast(0, 1);
+  return boxLike(node.input(0),
+                 makeHandle(List::ofRows(rows, getShapeInput(node, 1))));
 }
 
 static Tensor scatterInto(List list, const Tensor &values,
@@ -142,8 +159,8 @@ static Tensor setItem(Node &node) {
   if (node.attr<bool>("resize_if_index_out_of_bounds", false))
     list.resize(max(list.getCount(), position.getEnd()));
   position.check(list.getCount());
-  list.write(position, node.input(2));
-  return makeHandle(list);
+  list.write(position, unbox(node.input(2)));
+  return boxLike(node.input(2), makeHandle(list));
 }
 
 static Tensor resize(Node &node) {
@@ -159,7 +176,7 @@ static Tensor resize(Node &node) {
 static Tensor read(Node &node, Positions positions) {
   List list = getListInput(node);
   positions.check(list.getCount());
-  return list.read(positions, getShapeInput(node, 2));
+  return boxLike(node.input(0), list.read(positions, getShapeInput(node, 2)));
 }
 
 static Tensor stack(Node &node) {
@@ -167,7 +184,8 @@ static Tensor stack(Node &node) {
   if (int64_t expected = node.attr<int64_t>("num_elements", -1); expected >= 0)
     list.resize(checkEqual(list.getCount(), expected,
                            "the list has {} elements, and not {}"));
-  return list.read(Positions::upTo(list.getCount()), getShapeInput(node, 1));
+  return boxLike(node.input(0), list.read(Positions::upTo(list.getCount()),
+                                          getShapeInput(node, 1)));
 }
 
 static Tensors concatElements(Node &node) {

@@ -36,7 +36,7 @@ static Scalar getWidth(DType type) {
 
 static std::optional<Boxes> getBoxes(Node &node, DType type) {
   const auto *boxes = Objects::get().find<Boxes>(node.input(0));
-  if (!boxes)
+  if (!boxes || !isString(boxes->strings.getType()))
     refuse("needs variants that hold sparse or ragged tensors");
   else if (boxes->contents.empty())
     refuse("the ranks of what the variants hold are not known",
@@ -254,7 +254,7 @@ void addVariantsRules(RuleTable &rules) {
       .withHandles()
       .limit(onlyVariants);
   constexpr llvm::StringLiteral inDatasets =
-      "Only datasets can slice or stack the variants.";
+      "Only datasets and tensor lists can slice or stack the variants.";
   rules
       .add("RaggedTensorToVariant", "RAGGED_RANK*Tsplits, Tvalues -> variant",
            raggedToVariant)

@@ -85,6 +85,18 @@ def test_operations_built_on_these(check):
     check(compute, INNER, normal(9), dynamic=False)
 
 
+def test_map_fn(check):
+    def map_rows(outer, inner, values):
+        x = nest(outer, inner, values)
+        results = [
+            tf.map_fn(tf.reduce_sum, x.values, fn_output_signature=tf.float32),
+            tf.map_fn(lambda rows: rows[:, 1:] * 2, x),
+        ]
+        return tf.nest.flatten(results, expand_composites=True)
+
+    check(map_rows, OUTER, INNER, normal(9, 2), dynamic=ANY_ROWS)
+
+
 def test_bad_rows(refused):
     def to_sparse(splits):
         return raw.RaggedTensorToSparse(
