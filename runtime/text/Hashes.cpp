@@ -59,14 +59,34 @@ uint64_t sipHash64(Text text, uint64_t key0, uint64_t key1) {
   return v0 ^ v1 ^ v2 ^ v3;
 }
 
+/// A hash branches on the size, which in text is unpredictable. Taking a block
+/// of strings in the order of their sizes costs less than those branches do.
+[[gnu::always_inline]] static void
+hashBySize(const Text *strings, int64_t count, uint64_t *hashes, auto hash) {
+  constexpr int64_t Block = 256, Sizes = 18, WorthSorting = 64;
+  for (; count >= WorthSorting;
+       count -= Block, strings += Block, hashes += Block) {
+    uint8_t members[Sizes][Block];
+    int32_t counts[Sizes] = {};
+    for (int64_t i = 0; i < count && i < Block; ++i) {
+      int64_t size = __builtin_elementwise_min(strings[i].size, Sizes - 1);
+      members[size][counts[size]++] = uint8_t(i);
+    }
+    for (int64_t size = 0; size < Sizes; ++size)
+      for (int32_t i = 0; i < counts[size]; ++i)
+        hashes[members[size][i]] = hash(strings[members[size][i]]);
+  }
+  for (int64_t i = 0; i < count; ++i)
+    hashes[i] = hash(strings[i]);
+}
+
 [[gnu::always_inline]] static void hashAll(firn_instance *instance,
                                            const Text *strings, int64_t count,
                                            uint64_t *hashes, auto hash) {
-  constexpr int64_t CyclesPerString = 30;
+  constexpr int64_t CyclesPerString = 15;
   parallelFor(instance, count, count * CyclesPerString,
               [&](int64_t begin, int64_t end) {
-                for (int64_t i = begin; i < end; ++i)
-                  hashes[i] = hash(strings[i]);
+                hashBySize(strings + begin, end - begin, hashes + begin, hash);
               });
 }
 

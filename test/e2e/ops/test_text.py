@@ -244,6 +244,11 @@ def test_hashes(agree):
     agree(model, vectors(TEXT, 20), count=30)
 
 
+def test_hashing_many_strings(check):
+    x = np.array([np.random.bytes(n) + b"." for n in integers(0, 25, 3900)])
+    check(lambda x: tf.strings.to_hash_bucket_fast(x, 2**40), x, threads=(1, 2))
+
+
 def test_base64(agree):
     def model(x):
         encoded = [tf.io.encode_base64(x, pad) for pad in (False, True)]
