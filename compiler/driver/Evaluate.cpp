@@ -72,7 +72,10 @@ static Error run(const firn_model_info &model, const EvaluateOptions &options,
     return fail("{0}", cause.empty() ? "out of memory" : cause);
   }
   scope_exit destroy([&] { model.destroy(instance); });
-  if (model.call(instance, 0, inputs.data(), outputs.data()) != FIRN_OK)
+  firn_status status = model.call(instance, 0, inputs.data(), outputs.data());
+  if (status == FIRN_END_OF_DATA && model.entry_count > 1)
+    status = model.call(instance, 1, inputs.data(), outputs.data());
+  if (status != FIRN_OK)
     return fail("{0}", model.error(instance));
 
   json::OStream json(out);

@@ -216,6 +216,19 @@ def test_eval_step_of_the_graph_counts_the_steps(session, variable):
     assert "never end" in refusal("eval", session.folder / "model.meta", "--op=update")
 
 
+def test_dataset_ends_inside_a_loop_of_the_graph(session, either):
+    total = tf.Variable(np.int64(0), name="total", collections=["local_variables"])
+    iterator = tf.data.make_one_shot_iterator(tf.data.Dataset.range(10))
+
+    def add_next(i):
+        with tf.control_dependencies([total.assign_add(iterator.get_next())]):
+            return i + 1
+
+    loop = tf.while_loop(lambda i: i < 4, add_next, [0], parallel_iterations=1)
+    flags = ["--op", tf.group(loop).name, "--metric=total=total"]
+    assert evaluate_graph(session.folder, *flags)["total"] == sum(range(10))
+
+
 def test_random_ops_are_seeded(session):
     tf.metrics.mean(tf.random.uniform([4]) - tf.random.uniform([4]))
     flags = ["--op=mean/update_op", "--metric=mean=mean/value", "--steps=5"]

@@ -61,7 +61,10 @@ public:
               function.getLoc()},
         inputs(function.getArguments()) {}
 
-  Expected<Values> build();
+  /// All that comes before the metrics.
+  Error run();
+  /// Ends the function, and returns its results.
+  Expected<Values> report();
 
 private:
   /// How many steps have run, and whether the datasets may have more.
@@ -134,7 +137,9 @@ Value LoopBuilder::countBatches() {
   }
   if (count)
     return count;
-  return hasWholeBatch && parts.readers.empty() ? write.number(1) : Value();
+  return hasWholeBatch && parts.readers.empty() && !parts.hasInnerReaders
+             ? write.number(1)
+             : Value();
 }
 
 Expected<LoopBuilder::Progress> LoopBuilder::runStep(Value done) {
@@ -221,7 +226,7 @@ Error LoopBuilder::runLoop() {
       .takeError();
 }
 
-Expected<Values> LoopBuilder::build() {
+Error LoopBuilder::run() {
   if (Error error = openEvalStep())
     return error;
   evalStep.assign(write, write.number(0));
@@ -229,10 +234,18 @@ Expected<Values> LoopBuilder::build() {
     callPart(write.builder, *part, inputs);
   if (parts.iterators)
     iterators = callPart(write.builder, *parts.iterators, inputs);
-  if (Error error = runLoop())
-    return error;
+  return runLoop();
+}
 
+Expected<Values> LoopBuilder::report() {
   Values results = callPart(write.builder, *parts.metrics, inputs);
+  for (auto [result, fetch] :
+       llvm::zip_equal(results, parts.metrics->subgraph.fetches))
+    if (const Node &node = *fetch.tensor.first; node.op() == "VarHandleOp")
+      if (Attribute dtype =
+              cantFail(convertAttributes(graph, node)).get("dtype");
+          isa_and_present<TypeAttr>(dtype))
+        result = write("ReadVariableOp", result, {{"dtype", dtype}});
   if (!parts.globalStep) {
     results.push_back(write.number(parts.savedGlobalStep));
   } else {
@@ -251,10 +264,13 @@ static bool isUnseeded(Operation *op) {
     auto seed = op->getAttrOfType<IntegerAttr>(attribute);
     return !seed || seed.getValue().isZero();
   };
-  return (name.starts_with("Random") || name.ends_with("TruncatedNormal") ||
-          name == "Multinomial") &&
-         !name.starts_with("Stateless") && !name.contains("Dataset") &&
-         !name.ends_with("Grad") && isZero("seed") && isZero("seed2");
+  return llvm::is_contained({"Multinomial", "ParameterizedTruncatedNormal",
+                             "RandomGamma", "RandomPoisson", "RandomPoissonV2",
+                             "RandomShuffle", "RandomStandardNormal",
+                             "RandomUniform", "RandomUniformInt",
+                             "TruncatedNormal"},
+                            name) &&
+         isZero("seed") && isZero("seed2");
 }
 
 /// As a graph's seed does in TensorFlow, this gives each op its own stream.
@@ -275,7 +291,8 @@ static void seedRandomOps(func::FuncOp entry, SymbolTable &symbols,
     });
 }
 
-Error EvaluationLoop::build(SymbolTable &symbols) {
+Error EvaluationLoop::buildEntry(SymbolTable &symbols, const std::string &name,
+                                 bool runs) {
   Builder builder(graph.getContext());
   SmallVector<Type> types;
   std::vector<Feed> feeds;
@@ -284,13 +301,16 @@ Error EvaluationLoop::build(SymbolTable &symbols) {
     feeds.push_back({input.name});
   }
   auto function = func::FuncOp::create(
-      tf::getNodeLocation(graph.getContext(), getName(), "evaluation"),
-      getName(), builder.getFunctionType(types, {}));
+      tf::getNodeLocation(graph.getContext(), getName(), "evaluation"), name,
+      builder.getFunctionType(types, {}));
   // Entries keep the order in which the user gave them.
   symbols.insert(function, parts.update->op->getIterator());
 
-  Expected<Values> results =
-      LoopBuilder(graph, *entry.evaluation, parts, function).build();
+  LoopBuilder loop(graph, *entry.evaluation, parts, function);
+  if (runs)
+    if (Error error = loop.run())
+      return error;
+  Expected<Values> results = loop.report();
   if (!results)
     return results.takeError();
   function.setType(
@@ -300,6 +320,15 @@ Error EvaluationLoop::build(SymbolTable &symbols) {
   namePorts(function, feeds, fetches);
   seedRandomOps(function, symbols, entry.evaluation->seed);
   return Error::success();
+}
+
+Error EvaluationLoop::build(SymbolTable &symbols) {
+  std::string name = getName().str();
+  if (Error error = buildEntry(symbols, name, /*runs=*/true))
+    return error;
+  return parts.hasInnerReaders
+             ? buildEntry(symbols, name + "_metrics", /*runs=*/false)
+             : Error::success();
 }
 
 } // namespace firn::importer

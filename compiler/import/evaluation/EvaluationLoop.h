@@ -16,6 +16,8 @@ struct EvaluationParts {
   std::vector<const Routine *> start;
   /// The nodes that take batches from datasets.
   std::vector<const Node *> readers;
+  /// Whether the update has others, whose end leaves the entry with a status.
+  bool hasInnerReaders = false;
   /// Returns the iterator of each reader.
   const Routine *iterators = nullptr;
   /// One step. After the inputs it takes the outputs of the readers.
@@ -43,10 +45,14 @@ public:
 
   /// Adds the parts to the program.
   llvm::Error plan(Loader &loader, Program &program);
-  /// Writes the entry, once the program is built.
+  /// Writes the entry, once the program is built. If the end of the data can
+  /// cut it short, a second one gives just the metrics.
   llvm::Error build(mlir::SymbolTable &symbols);
 
 private:
+  llvm::Error buildEntry(mlir::SymbolTable &symbols, const std::string &name,
+                         bool runs);
+
   const Graph &graph;
   const Entry &entry;
   EvaluationParts parts;

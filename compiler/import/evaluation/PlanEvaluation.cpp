@@ -34,6 +34,7 @@ private:
   Error findReaders(const Subgraph &update);
   Error addUpdate(Subgraph update);
   Error addMetrics();
+  bool isLocal(const Resource &variable, const Usage &usage) const;
   Error addLocalVariables();
   Error addSetup();
   Error addInputs(const Subgraph &update);
@@ -56,10 +57,13 @@ private:
 };
 } // namespace
 
-static bool isReader(const Node &node) {
-  return (node.op() == "IteratorGetNext" ||
-          node.op() == "IteratorGetNextSync") &&
-         !node.input().empty();
+static bool isReaderOp(StringRef op) {
+  return op == "IteratorGetNext" || op == "IteratorGetNextSync";
+}
+static bool isReader(const Node &node) { return isReaderOp(node.op()); }
+
+static bool hasReaders(const Routine &routine) {
+  return !Tracer(isReaderOp).getEffects(routine).empty();
 }
 
 static bool reads(const Routine &routine, size_t input) {
@@ -129,6 +133,7 @@ Error Planner::addUpdate(Subgraph update) {
     return routine.takeError();
   (*routine)->inputTypes = types;
   parts.update = *routine;
+  parts.hasInnerReaders = hasReaders(**routine);
   return Error::success();
 }
 
@@ -149,30 +154,31 @@ Error Planner::addMetrics() {
     subgraph.targets.push_back(parts.globalStep);
   if (Error error = addPart(std::move(subgraph)).moveInto(parts.metrics))
     return error;
-  for (const Node *node : parts.metrics->subgraph.nodes)
-    if (isReader(*node))
-      return fail("a metric reads {0}, but is computed after the last batch\n"
-                  "name the value of a streaming metric, and its update with "
-                  "--op",
-                  graph.describe(*node));
+  if (hasReaders(*parts.metrics))
+    return fail("a metric reads a dataset, but is computed after the last "
+                "batch\nname the value of a streaming metric, and its update "
+                "with --op");
   return Error::success();
 }
 
-/// A GraphDef does not say which variables are local. They are taken to be
-/// those that have no saved value and that the steps write.
+/// A GraphDef does not say. Of the variables that nothing restores, those that
+/// the steps write are taken to be, and counts. Others may be weights.
+bool Planner::isLocal(const Resource &variable, const Usage &usage) const {
+  if (inventory.hasCollections())
+    return variable.isLocal;
+  bool isWritten = usage.written.contains(variable.name);
+  if (!inventory.hasSaver())
+    return isWritten && !loader.hasSavedValue(variable);
+  return !variable.restore && (isWritten || variable.isCounter());
+}
+
 Error Planner::addLocalVariables() {
   Usage usage;
   for (const Routine *routine : routines)
     tracer.addUsage(*routine, usage);
   std::vector<InitStep> steps;
   for (const Resource &variable : inventory.getVariables())
-    if (variable.initializer &&
-        (inventory.hasCollections()
-             ? variable.isLocal
-             : !loader.hasSavedValue(variable) &&
-                   (inventory.hasSaver()
-                        ? !variable.restore
-                        : usage.written.contains(variable.name))))
+    if (variable.initializer && isLocal(variable, usage))
       steps.push_back({variable.initializer, variable.name});
   if (Error error = chooseSteps(
           graph, feeds, llvm::to_vector(llvm::make_pointer_range(steps)),
@@ -285,13 +291,13 @@ static bool addsOne(const Effect &effect, const Node *counter) {
 }
 
 Error Planner::checkEnds() const {
-  if (evaluation.steps || !parts.readers.empty() ||
+  if (evaluation.steps || !parts.readers.empty() || parts.hasInnerReaders ||
       llvm::any_of(parts.inputs, [](const BatchedInput &input) {
         return input.type.getRank() > 0;
       }))
     return Error::success();
   return fail("evaluation '{0}' would never end: it has neither batches nor a "
-              "dataset that every step reads\ngive --steps N",
+              "dataset\ngive --steps N",
               name);
 }
 

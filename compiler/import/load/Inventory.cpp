@@ -14,11 +14,18 @@ namespace firn::importer {
 
 bool Resource::isVariable() const { return tf::isVariableNode(node->op()); }
 
+bool Resource::isCounter() const {
+  return (!sizes || sizes->empty()) &&
+         is_contained({proto::DT_INT32, proto::DT_INT64}, dtype);
+}
+
 std::string Resource::describe() const {
-  return (isVariable()              ? "variable '"
-          : isTableNode(node->op()) ? "table '"
-                                    : "iterator '") +
-         name + "'";
+  StringRef op = node->op();
+  StringRef kind = isVariable()                 ? "variable"
+                   : isTableNode(op)            ? "table"
+                   : op.starts_with("Iterator") ? "iterator"
+                                                : "accumulator";
+  return (kind + " '" + name + "'").str();
 }
 
 std::string Resource::describeType() const {
@@ -45,9 +52,7 @@ Resource *Inventory::findTensor(StringRef tensor) {
 
 const Resource *Inventory::findCounter(StringRef name) const {
   auto isCounter = [](const Resource *variable) {
-    return variable && variable->isVariable() &&
-           (!variable->sizes || variable->sizes->empty()) &&
-           is_contained({proto::DT_INT32, proto::DT_INT64}, variable->dtype);
+    return variable && variable->isCounter();
   };
   for (const std::string &tensor : getCollectedNames(*model, name))
     if (const Node *node = graph->lookup(Edge(tensor).node))

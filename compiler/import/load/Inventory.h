@@ -30,6 +30,8 @@ struct Resource {
   SavedPart ownPart;
 
   bool isVariable() const;
+  /// Whether it is a variable of one integer.
+  bool isCounter() const;
   /// The first of those that the saver passes on unchanged, or null.
   const SavedPart *getSavedPart() const {
     return restore && restore->obstacle.empty() ? restore->parts.data()

@@ -19,7 +19,7 @@ bool isTableNode(StringRef op) { return op.contains("HashTable"); }
 
 bool isResourceNode(StringRef op) {
   return tf::isVariableNode(op) || isTableNode(op) || op == "Iterator" ||
-         op == "IteratorV2";
+         op == "IteratorV2" || op.ends_with("ConditionalAccumulator");
 }
 
 std::string getResourceName(const Node &node, StringRef fullName) {
@@ -53,10 +53,16 @@ std::optional<unsigned> getWrittenInput(StringRef op) {
                                                "ResourceCountUpTo",
                                                "ResourceScatter",
                                                "ResourceSparseApply",
-                                               "ResourceStridedSliceAssign"};
+                                               "ResourceStridedSliceAssign",
+                                               "Rng",
+                                               "StatefulRandom",
+                                               "StatefulStandard",
+                                               "StatefulTruncated",
+                                               "StatefulUniform"};
   if (op == "MakeIterator")
     return 1;
-  if (updatesRef(op) ||
+  if (updatesRef(op) || op.ends_with("AccumulatorApplyGradient") ||
+      op.ends_with("AccumulatorSetGlobalStep") ||
       any_of(families, [&](StringRef name) { return op.starts_with(name); }))
     return 0;
   return std::nullopt;

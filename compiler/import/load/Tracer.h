@@ -11,7 +11,7 @@
 
 namespace firn::importer {
 
-/// Whether the op names a variable, a table or an iterator.
+/// Whether the op names a variable, a table, an iterator or an accumulator.
 bool isResourceNode(llvm::StringRef op);
 bool isTableNode(llvm::StringRef op);
 /// The name by which nodes share a resource. `fullName` is the node's.

@@ -190,6 +190,13 @@ Expected<StrippedModel> Stripper::run() {
     if (Error error = resolveEntry(graph, model.signatures, entry)
                           .moveInto(entries.emplace_back()))
       return error;
+  for (const Subgraph &entry : entries)
+    if (entry.isDefault && entry.signature.empty())
+      mlir::emitRemark(mlir::UnknownLoc::get(graph.getContext()))
+          << "keeping the final tensors: "
+          << join(map_range(entry.fetches,
+                            [](const Fetch &fetch) { return fetch.name; }),
+                  ", ");
   if (Error error = selection.select(entries))
     return error;
   if (checkpoint)
