@@ -14,7 +14,7 @@ from bench.report import milliseconds, processor, table
 
 # The number of variables, and of float32 elements in each.
 SIZES = {"16 x 32 MB": (16, 8 << 20), "10,000 x 256 B": (10_000, 64)}
-RUNS = 3
+RUNS = 9
 
 
 def fastest(action: Callable[[], object]) -> float:
