@@ -14,8 +14,8 @@ void firn::describeSavedTables(ModuleOp module) {
     return;
   SmallVector<Attribute> described;
   for (DictionaryAttr table : tables.getAsRange<DictionaryAttr>()) {
-    const SharedResource &resource = SharedResources::get().lookUp(
-        "table", table.getAs<StringAttr>("name"));
+    const SharedResource &resource =
+        SharedResources::get().lookUp("table", table.getAs<StringAttr>("name"));
     if (const auto *info = std::any_cast<TableInfo>(&resource.info)) {
       NamedAttrList fields(table);
       fields.set("image", info->image);
