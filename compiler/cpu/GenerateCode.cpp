@@ -30,6 +30,12 @@ using namespace firn::cpu;
 /// long spends its time in kernels anyway.
 static constexpr size_t maxOptimizedOps = 2000;
 
+/// Such an address is computed at each use. A training step would otherwise
+/// keep thousands alive, which takes the register allocator quadratic time.
+static bool isFixedPlace(Operation *op) {
+  return isa_and_present<plan::ArenaOp, plan::StateOp>(op);
+}
+
 namespace {
 /// Generates a `firn_rt_entry`, or a function that entries call.
 class EntryEmitter {
@@ -61,11 +67,15 @@ private:
                     offsetof(firn_tensor, shape) + sizeof(int64_t) * axis);
   }
   Address getElement(Value buffer, Type type, Value offset) {
-    return {mapping.lookup(buffer), builder.convertType(type), offset};
+    return {lookUp(buffer), builder.convertType(type), offset};
+  }
+  Value lookUp(Value value) {
+    Operation *op = value.getDefiningOp();
+    return isFixedPlace(op) ? emitPlace(op) : mapping.lookup(value);
   }
   Values lookUp(ValueRange values, Values first = {}) {
     for (Value value : values)
-      first.push_back(mapping.lookup(value));
+      first.push_back(lookUp(value));
     return first;
   }
 
@@ -107,7 +117,7 @@ void EntryEmitter::leaveIfFailed() {
 }
 
 void EntryEmitter::emitCheck(CheckOp op) {
-  leaveIf(builder.invert(mapping.lookup(op.getCondition())),
+  leaveIf(builder.invert(lookUp(op.getCondition())),
           [&] { builder.fail(instance, op, lookUp(op.getValues())); });
 }
 
@@ -134,12 +144,12 @@ Value EntryEmitter::emitAlloc(plan::AllocOp op) {
 void EntryEmitter::emitPublish(plan::PublishOp op) {
   auto number = int64_t(op.getNumber());
   auto type = cast<RankedTensorType>(entry.getSignature().getResult(number));
-  LLVM::StoreOp::create(builder, mapping.lookup(op.getBuffer()),
+  LLVM::StoreOp::create(builder, lookUp(op.getBuffer()),
                         getField(outputs, number, offsetof(firn_tensor, data)));
   for (int64_t axis : llvm::seq(type.getRank()))
     if (type.isDynamicDim(axis))
       LLVM::StoreOp::create(
-          builder, mapping.lookup(op.getSizes()[type.getDynamicDimIndex(axis)]),
+          builder, lookUp(op.getSizes()[type.getDynamicDimIndex(axis)]),
           getSizeField(outputs, number, axis));
 }
 
@@ -187,7 +197,7 @@ Value EntryEmitter::emitPlace(Operation *op) {
       .Case([&](plan::ReadOp read) {
         return emitLoad(builder,
                         getElement(read.getBuffer(), read.getType(),
-                                   mapping.lookup(read.getOffset())),
+                                   lookUp(read.getOffset())),
                         {});
       })
       .Default([&](Operation *) {
@@ -208,7 +218,7 @@ Block *EntryEmitter::addBlock(ValueRange arguments) {
 void EntryEmitter::emitIf(scf::IfOp op) {
   Block *sides[] = {addBlock({}), addBlock({})};
   Block *after = addBlock(op.getResults());
-  cf::CondBranchOp::create(builder, mapping.lookup(op.getCondition()), sides[0],
+  cf::CondBranchOp::create(builder, lookUp(op.getCondition()), sides[0],
                            sides[1]);
   for (auto [side, region] : llvm::zip(sides, op->getRegions())) {
     builder.setInsertionPointToEnd(side);
@@ -230,8 +240,8 @@ void EntryEmitter::emitWhile(scf::WhileOp op) {
   cf::BranchOp::create(builder, header, lookUp(op.getInits()));
   builder.setInsertionPointToEnd(header);
   emit(*op.getBeforeBody());
-  cf::CondBranchOp::create(
-      builder, mapping.lookup(op.getConditionOp().getCondition()), body, after);
+  cf::CondBranchOp::create(builder, lookUp(op.getConditionOp().getCondition()),
+                           body, after);
   builder.setInsertionPointToEnd(body);
   emit(*op.getAfterBody());
   cf::BranchOp::create(builder, header, lookUp(op.getYieldOp().getResults()));
@@ -244,9 +254,9 @@ void EntryEmitter::emitInvoke(plan::InvokeOp op) {
       llvm::map_to_vector(op.getResultTypes(),
                           [&](Type type) { return builder.convertType(type); });
   Value slots = builder.reserveSlots(types);
-  builder.call(getFunctionName(op.getCallee()),
-               lookUp(op.getArguments(),
-                      {instance, mapping.lookup(op.getArena()), slots}));
+  builder.call(
+      getFunctionName(op.getCallee()),
+      lookUp(op.getArguments(), {instance, lookUp(op.getArena()), slots}));
   leaveIfFailed();
   mapping.map(op.getResults(), builder.reload(slots, types));
 }
@@ -254,7 +264,7 @@ void EntryEmitter::emitInvoke(plan::InvokeOp op) {
 /// Leaves a terminator to the caller.
 void EntryEmitter::emit(Block &block) {
   for (Operation &op : block)
-    if (!op.hasTrait<OpTrait::IsTerminator>())
+    if (!op.hasTrait<OpTrait::IsTerminator>() && !isFixedPlace(&op))
       emit(&op);
 }
 
@@ -284,9 +294,9 @@ void EntryEmitter::emit(Operation *op) {
           mapping.map(result, value);
       })
       .Case([&](plan::CopyOp copy) {
-        LLVM::MemcpyOp::create(builder, mapping.lookup(copy.getTarget()),
-                               mapping.lookup(copy.getSource()),
-                               mapping.lookup(copy.getBytes()),
+        LLVM::MemcpyOp::create(builder, lookUp(copy.getTarget()),
+                               lookUp(copy.getSource()),
+                               lookUp(copy.getBytes()),
                                /*isVolatile=*/false);
       })
       .Case([&](plan::WriteOp write) {
@@ -294,7 +304,7 @@ void EntryEmitter::emit(Operation *op) {
           emitStore(builder,
                     getElement(write.getBuffer(), value.getType(),
                                builder.getInteger(int64_t(offset))),
-                    {}, mapping.lookup(value));
+                    {}, lookUp(value));
       })
       .Case([&](plan::FreeOp free) {
         builder.call("firn_rt_free", lookUp(free.getBuffer(), {instance}));
