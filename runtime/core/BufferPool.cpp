@@ -53,6 +53,8 @@ void *BufferPool::take(uint64_t bytes) {
   return block + 1;
 }
 
+void *BufferPool::getLatest() const { return taken + 1; }
+
 void BufferPool::free(void *buffer) {
   Block *block = static_cast<Block *>(buffer) - 1;
   *block->link = block->next;

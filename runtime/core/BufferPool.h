@@ -21,6 +21,9 @@ public:
   void *take(uint64_t bytes);
   void free(void *buffer);
 
+  /// The latest of the buffers that are taken, of which there must be one.
+  void *getLatest() const;
+
   /// Frees every buffer that is still taken.
   void startCall() {
     if (callBytes)

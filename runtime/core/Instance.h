@@ -33,6 +33,8 @@ struct firn_instance {
   firn::rt::ByteArena strings;
   /// How far each random op has read its stream.
   firn::rt::CounterTable streams;
+  /// Not 0 in a function of a dataset, whose streams go by its place too.
+  uint64_t streamPlace;
   /// See Variables.h. Null in a model that has none.
   char *state;
   const firn::rt::VariableTable *variableTable;

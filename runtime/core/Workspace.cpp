@@ -21,7 +21,7 @@ void *Workspace::take(uint64_t bytes) {
   if (!buffer)
     return nullptr;
   memmove(spans + next + 1, spans + next, (spanCount++ - next) * sizeof(Span));
-  spans[next] = {begin, end, buffer};
+  spans[next] = {begin, end, buffer, spansMade++};
   needed = end > needed ? end : needed;
   return buffer;
 }
@@ -36,6 +36,14 @@ void Workspace::free(void *buffer) {
       return;
   }
   pool.free(buffer);
+}
+
+void Workspace::freeSince(const Mark &mark) {
+  for (int at = spanCount; at--;)
+    if (spans[at].number >= mark.spansMade)
+      free(spans[at].buffer);
+  for (void *latest = nullptr; latest != mark.buffer;)
+    pool.free(latest = pool.getLatest());
 }
 
 [[gnu::noinline]] void Workspace::grow() {

@@ -21,6 +21,16 @@ public:
   void *take(uint64_t bytes);
   void free(void *buffer);
 
+  /// Code that fails leaves its buffers taken. Whoever carries on after that
+  /// sets a mark first, and then frees it with all that has been taken since.
+  struct Mark {
+    /// Null if there is no memory.
+    void *buffer;
+    uint64_t spansMade;
+  };
+  Mark mark() { return {pool.take(0), spansMade}; }
+  void freeSince(const Mark &mark);
+
   /// Frees every buffer that is still taken.
   void startCall() {
     pool.startCall();
@@ -39,6 +49,7 @@ private:
   struct Span {
     uint64_t begin, end;
     void *buffer;
+    uint64_t number;
   };
   static constexpr uint64_t LargeBytes = 64 << 10;
   static constexpr int MaxSpans = 64;
@@ -53,6 +64,7 @@ private:
   /// The large buffers that are taken, by their place in an endless region.
   Span spans[MaxSpans];
   int spanCount = 0;
+  uint64_t spansMade = 0;
 };
 
 } // namespace firn::rt

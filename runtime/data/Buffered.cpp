@@ -142,9 +142,9 @@ public:
     Callback key, reduce, windowSize;
   };
   GroupByWindow(Dataset &dataset, const Scope &scope, const Settings &settings)
-      : Stage(dataset, scope), getKey(dataset, settings.key),
-        reduce(dataset, settings.reduce),
-        getWindowSize(dataset, settings.windowSize), scope(scope),
+      : Stage(dataset, scope), getKey(dataset, scope, settings.key),
+        reduce(dataset, scope, settings.reduce),
+        getWindowSize(dataset, scope, settings.windowSize), scope(scope),
         groups(instance), numbers{} {}
   ~GroupByWindow() override { numbers.clear(instance->allocator); }
 

@@ -56,7 +56,9 @@ void Site::clear(const firn_allocator &) {
 int64_t Site::install(Dataset &made) {
   replace(dataset, &made);
   replace(held);
-  return int64_t(uint64_t{++generation} << 32 | number);
+  // A handle of 0 is no dataset.
+  generation = generation % UINT32_MAX + 1;
+  return int64_t(uint64_t{generation} << 32 | number);
 }
 
 Site *getSite(firn_instance *instance, const char *node, int64_t number) {

@@ -34,12 +34,14 @@ struct Scope {
   Scope enter(int64_t child) const {
     Scope inner = *this;
     inner.path = (path ^ (path >> 29)) * 0x9e3779b97f4a7c15 + child + 1;
+    inner.outerPath = isNested ? outerPath : inner.path;
     return inner;
   }
 
   /// How many seeds the shuffle at each path has drawn.
   CounterTable *draws;
-  uint64_t path;
+  /// Hashes of the way from the root, and of its part that is not nested.
+  uint64_t path, outerPath;
   Fusion fusion;
   /// Whether a function, such as that of `flat_map`, has given the dataset.
   bool isNested;

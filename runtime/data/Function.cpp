@@ -24,9 +24,9 @@ static void writeWords(Spec spec, Element element, int64_t *words) {
 }
 
 Function::Function(firn_instance *instance, const Callback &callback,
-                   const Record *held)
+                   const Record *held, uint64_t place)
     : parameters(Spec::read(callback.specs)),
-      code(__builtin_bit_cast(decltype(code), callback.address)),
+      code(__builtin_bit_cast(decltype(code), callback.address)), place(place),
       words(instance) {
   Spec captured = parameters.readNext();
   results = make<Record>(instance, instance, captured.readNext());
@@ -41,7 +41,9 @@ Element Function::operator()(Element arguments) {
   words[0] = reinterpret_cast<intptr_t>(results.get());
   writeWords(parameters, arguments, words.begin() + 1);
   ByteArena mark = markBytes(instance);
+  swapBytes(instance->streamPlace, place);
   code(instance, words.begin());
+  swapBytes(instance->streamPlace, place);
   releaseBytes(instance, mark);
   return firn_rt_failed(instance) ? nullptr : results->get();
 }

@@ -20,9 +20,10 @@ class Function {
 public:
   /// It captures the last tensors of `held`, which must outlive it.
   Function(firn_instance *instance, const Callback &callback,
-           const Record *held);
-  Function(const Dataset &dataset, const Callback &callback)
-      : Function(dataset.instance, callback, dataset.held.get()) {}
+           const Record *held, uint64_t place);
+  Function(const Dataset &dataset, const Scope &scope, const Callback &callback)
+      : Function(dataset.instance, callback, dataset.held.get(),
+                 scope.outerPath) {}
 
   /// The results, which are valid until the next call, or null if the call has
   /// failed. The strings that the function made on the way are freed.
@@ -35,6 +36,7 @@ public:
 
 private:
   void (*code)(firn_instance *instance, const int64_t *words);
+  uint64_t place;
   Array<int64_t> words;
 };
 

@@ -3,32 +3,53 @@
 #include "runtime/core/OwnedObjects.h"
 #include "runtime/core/ShapeText.h"
 #include "runtime/data/Function.h"
+#include "runtime/random/Words.h"
 #include "runtime/text/Arena.h"
 
 using namespace firn::rt;
 using namespace firn::rt::data;
 
 namespace {
-/// One pass over a dataset.
+/// One pass over a dataset. As in TensorFlow, the seeded random ops of its
+/// functions start afresh. So that the others do not, it has a seed of its own.
 struct Pass : Object {
-  explicit Pass(Dataset &dataset)
-      : Object(dataset.instance), spec(dataset.spec) {
+  Pass(Dataset &dataset, uint64_t seed)
+      : Object(dataset.instance), spec(dataset.spec), seed(seed) {
     cursor = dataset.open({.draws = &draws, .fusion = dataset.fusion});
   }
-  ~Pass() override { draws.clear(instance->allocator); }
+  ~Pass() override {
+    draws.clear(instance->allocator);
+    streams.clear(instance->allocator);
+  }
+
+  void advance() {
+    switchOver();
+    current = cursor->next();
+    switchOver();
+  }
 
   const Spec spec;
-  CounterTable draws;
-  Ref<Cursor> cursor;
   Element current = nullptr;
   /// Set while the cursor runs, and may call back into compiled code.
   bool isBusy = false;
+
+private:
+  void switchOver() {
+    isBusy = !isBusy;
+    swapBytes(instance->streams, streams);
+    swapBytes(instance->seed, seed);
+  }
+
+  CounterTable draws, streams;
+  uint64_t seed;
+  Ref<Cursor> cursor;
 };
 
 struct Iterator {
   void clear(const firn_allocator &) { replace(pass); }
 
   Pass *pass;
+  uint64_t passes;
   /// For a one-shot iterator: gives the dataset, when it is first needed.
   Callback factory;
   /// Its string handle, if an entry has asked for that.
@@ -36,8 +57,12 @@ struct Iterator {
 };
 } // namespace
 
-static void start(Iterator &iterator, Dataset &dataset) {
-  if (Ref<Pass> pass = make<Pass>(dataset.instance, dataset))
+static void start(Iterator &iterator, int64_t number, Dataset &dataset) {
+  Words words({firn_rt_seed(dataset.instance), 0, uint64_t(number)},
+              iterator.passes++);
+  uint64_t seed = uint64_t{words.take()} << 32;
+  seed |= words.take() | 1;
+  if (Ref<Pass> pass = make<Pass>(dataset.instance, dataset, seed))
     replace(iterator.pass, pass.get());
 }
 
@@ -46,9 +71,9 @@ static Pass *getPass(firn_instance *instance, const char *node,
                      int64_t number) {
   Iterator *iterator = getObject<Iterator>(instance, node, number);
   if (iterator && !iterator->pass && iterator->factory.address) {
-    Function factory(instance, iterator->factory, nullptr);
+    Function factory(instance, iterator->factory, nullptr, 0);
     if (Element made = firn_rt_failed(instance) ? nullptr : factory(nullptr))
-      start(*iterator, *static_cast<Dataset *>(made->data));
+      start(*iterator, number, *static_cast<Dataset *>(made->data));
   }
   if (iterator && !iterator->pass)
     fail(instance, FIRN_NODE_FAILED,
@@ -100,7 +125,7 @@ extern "C" void firn_rt_iterator_start(firn_instance *instance,
   Iterator *iterator = getObject<Iterator>(instance, node, number);
   if (Dataset *dataset = findDataset(instance, node, handle);
       dataset && iterator)
-    start(*iterator, *dataset);
+    start(*iterator, number, *dataset);
 }
 
 extern "C" void firn_rt_iterator_stop(firn_instance *instance, const char *,
@@ -126,9 +151,7 @@ extern "C" void firn_rt_iterator_next(firn_instance *instance, const char *node,
   Ref<Pass> pass = getPass(instance, node, number);
   if (!pass)
     return;
-  pass->isBusy = true;
-  pass->current = pass->cursor->next();
-  pass->isBusy = false;
+  pass->advance();
   if (findObject<Iterator>(instance, number)->pass != pass.get())
     fail(instance, FIRN_NODE_FAILED,
          "%.512s: a function of a dataset restarts that dataset's own iterator",

@@ -11,7 +11,7 @@ class Map : public Stage {
 public:
   using Settings = Callback;
   Map(Dataset &dataset, const Scope &scope, const Callback &callback)
-      : Stage(dataset, scope), function(dataset, callback) {}
+      : Stage(dataset, scope), function(dataset, scope, callback) {}
 
   Element next() override {
     Element element = pull();
@@ -30,7 +30,7 @@ public:
     bool stops;
   };
   Filter(Dataset &dataset, const Scope &scope, const Settings &settings)
-      : Stage(dataset, scope), predicate(dataset, settings.predicate),
+      : Stage(dataset, scope), predicate(dataset, scope, settings.predicate),
         stops(settings.stops) {}
 
   Element next() override {
@@ -56,7 +56,7 @@ class Scan : public Stage {
 public:
   using Settings = Callback;
   Scan(Dataset &dataset, const Scope &scope, const Callback &callback)
-      : Stage(dataset, scope), function(dataset, callback),
+      : Stage(dataset, scope), function(dataset, scope, callback),
         arguments(instance, function.parameters.count),
         state(dataset.getTensors()) {
     if (!hasFailed())
@@ -95,7 +95,7 @@ public:
     bool isPlacedBySlot;
   };
   Interleave(Dataset &dataset, const Scope &scope, const Settings &settings)
-      : Stage(dataset, scope), function(dataset, settings.function),
+      : Stage(dataset, scope), function(dataset, scope, settings.function),
         scope(scope), settings(settings), cycle(instance) {}
 
   Element next() override {

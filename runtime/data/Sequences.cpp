@@ -176,6 +176,40 @@ private:
   Views views;
 };
 
+/// The first input says which of the others gives each element.
+class Choose : public Stage {
+public:
+  using Settings = bool;
+  Choose(Dataset &dataset, const Scope &scope, bool stopsAtFirstEnd)
+      : Stage(dataset, scope), sources(instance),
+        endsLeft(stopsAtFirstEnd ? 1 : dataset.inputCount - 1) {
+    for (int64_t i = 1; i < dataset.inputCount && !hasFailed(); ++i)
+      sources.emplace(dataset.openInput(scope, i));
+  }
+
+  Element next() override {
+    while (Element choice = endsLeft ? pull() : nullptr) {
+      int64_t number = *static_cast<const int64_t *>(choice->data);
+      if (number < 0 || number >= sources.size()) {
+        dataset->refuse("the choice %" PRId64 " is not in [0, %" PRId64 ")",
+                        number, sources.size());
+        break;
+      }
+      if (!sources[number])
+        continue;
+      if (Element element = sources[number]->next(); element || hasFailed())
+        return element;
+      sources[number] = {};
+      --endsLeft;
+    }
+    return nullptr;
+  }
+
+private:
+  Array<Ref<Cursor>> sources;
+  int64_t endsLeft;
+};
+
 class IgnoreErrors : public Stage {
 public:
   using Settings = bool;
@@ -211,13 +245,18 @@ private:
 } // namespace
 
 Element IgnoreErrors::next() {
-  Element element;
-  while (!(element = pull()) && instance->status == FIRN_NODE_FAILED) {
+  while (true) {
+    Workspace::Mark mark = instance->buffers.mark();
+    if (!mark.buffer)
+      return pull();
+    Element element = pull();
+    instance->buffers.freeSince(mark);
+    if (instance->status != FIRN_NODE_FAILED)
+      return element;
     if (warns)
       fprintf(stderr, "warning: %s\n", instance->message);
     instance->status = FIRN_OK;
   }
-  return element;
 }
 
 extern "C" void firn_rt_data_same(firn_instance *instance, const char *node,
@@ -301,6 +340,16 @@ extern "C" void firn_rt_data_zip(firn_instance *instance, const char *node,
         count != Infinite && (least == Infinite || count < least))
       least = count;
   maker.finish<Zip>(least);
+}
+
+extern "C" void firn_rt_data_choose(firn_instance *instance, const char *node,
+                                    int64_t site, bool stopsAtFirstEnd,
+                                    int64_t *handle) {
+  Maker maker(instance, node, site, handle);
+  int64_t count = Unknown;
+  for (int64_t i = 1; i < maker.getInputCount(); ++i)
+    count = maker.getCardinality(i) == Infinite ? Infinite : count;
+  maker.finish<Choose>(count, stopsAtFirstEnd);
 }
 
 extern "C" void firn_rt_data_ignore_errors(firn_instance *instance,

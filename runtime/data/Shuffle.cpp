@@ -1,4 +1,5 @@
-// Shuffles through a buffer, in TensorFlow's order for given seeds.
+// Shuffles through a buffer, and draws numbers, as TensorFlow does for given
+// seeds.
 
 #include "runtime/data/Dataset.h"
 #include "runtime/random/Words.h"
@@ -79,7 +80,10 @@ private:
 
   Element draw() {
     Packed &front = getSlot(0);
-    swapBytes(front, getSlot(int64_t(words.take() % uint64_t(count--))));
+    swapBytes(front, getSlot(int64_t(count > UINT32_MAX
+                                         ? words.take()
+                                         : words.take() % uint32_t(count))));
+    --count;
     first = first + 1 < slots.size() ? first + 1 : 0;
     isEmpty = false;
     return front.view(dataset->spec, views);
@@ -110,6 +114,33 @@ private:
   int64_t first = 0, count = 0;
   bool isEmpty = true;
   Views views;
+};
+
+class RandomNumbers : public Cursor {
+public:
+  RandomNumbers(ShuffleDataset &dataset, const Scope &scope)
+      : Cursor(dataset), words(dataset.drawWords(scope)) {}
+
+  Element next() override {
+    value = words.take();
+    return &view;
+  }
+
+private:
+  Words words;
+  int64_t value = 0;
+  firn_tensor view = {&value};
+};
+
+/// Has no input, but is seeded as a shuffle is.
+class RandomDataset : public ShuffleDataset {
+public:
+  using ShuffleDataset::ShuffleDataset;
+
+  Ref<Cursor> open(const Scope &scope) override {
+    return make<RandomNumbers>(instance, *this, scope);
+  }
+  Ref<Cursor> openRepeated(const Scope &, int64_t) override { return {}; }
 };
 } // namespace
 
@@ -150,20 +181,35 @@ Ref<Cursor> ShuffleDataset::openRepeated(const Scope &scope, int64_t count) {
 }
 
 /// With no seeds, the order depends on the instance's seed.
+static Shuffling chooseSeeds(firn_instance *instance, const Maker &maker,
+                             Shuffling settings) {
+  if (settings.seed || settings.seed2)
+    return settings;
+  settings.seed = firn_rt_seed(instance);
+  settings.seed2 = maker.getSerial();
+  // No order has to be matched, and so none need come again.
+  if (settings.reshuffling != Reshuffling::Never)
+    settings.reshuffling = Reshuffling::PerDataset;
+  return settings;
+}
+
 extern "C" void firn_rt_data_shuffle(firn_instance *instance, const char *node,
                                      int64_t site, int64_t bufferSize,
                                      uint64_t seed, uint64_t seed2,
                                      Reshuffling reshuffling, int64_t passes,
                                      bool isRepeated, int64_t *handle) {
   Maker maker(instance, node, site, handle);
-  if (!seed && !seed2) {
-    seed = firn_rt_seed(instance);
-    seed2 = maker.getSerial();
-    // No order has to be matched, and so none need come again.
-    if (reshuffling != Reshuffling::Never)
-      reshuffling = Reshuffling::PerDataset;
-  }
   maker.finishAs<ShuffleDataset>(
       countRepeated(maker.getCardinality(), passes),
-      Shuffling{bufferSize, seed, seed2, reshuffling, passes, isRepeated});
+      chooseSeeds(instance, maker,
+                  {bufferSize, seed, seed2, reshuffling, passes, isRepeated}));
+}
+
+extern "C" void firn_rt_data_random(firn_instance *instance, const char *node,
+                                    int64_t site, uint64_t seed, uint64_t seed2,
+                                    bool isRedrawn, int64_t *handle) {
+  Maker maker(instance, node, site, handle);
+  Reshuffling mode = isRedrawn ? Reshuffling::PerDataset : Reshuffling::Never;
+  maker.finishAs<RandomDataset>(
+      Infinite, chooseSeeds(instance, maker, {0, seed, seed2, mode}));
 }

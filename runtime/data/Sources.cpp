@@ -34,19 +34,20 @@ private:
   firn_tensor view;
 };
 
-class Single : public Cursor {
+/// The dataset holds the tensors of each element in turn.
+class Listed : public Cursor {
 public:
   struct Settings {};
-  Single(Dataset &dataset, const Scope &, Settings) : Cursor(dataset) {}
+  Listed(Dataset &dataset, const Scope &, Settings) : Cursor(dataset) {}
 
   Element next() override {
-    bool wasRead = isRead;
-    isRead = true;
-    return wasRead ? nullptr : dataset->getTensors();
+    if (position == dataset->cardinality)
+      return nullptr;
+    return dataset->getTensors() + position++ * dataset->spec.count;
   }
 
 private:
-  bool isRead = false;
+  int64_t position = 0;
 };
 
 /// Walks along the first axis of some tensors.
@@ -148,8 +149,9 @@ extern "C" void firn_rt_data_range(firn_instance *instance, const char *node,
 }
 
 extern "C" void firn_rt_data_tensors(firn_instance *instance, const char *node,
-                                     int64_t site, int64_t *handle) {
-  Maker(instance, node, site, handle).finish<Single>(1);
+                                     int64_t site, int64_t count,
+                                     int64_t *handle) {
+  Maker(instance, node, site, handle).finish<Listed>(count);
 }
 
 extern "C" void firn_rt_data_slices(firn_instance *instance, const char *node,

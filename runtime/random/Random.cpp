@@ -16,6 +16,7 @@ extern "C" void firn_rt_reserve_random(firn_instance *instance,
                                        const char *node, uint64_t id,
                                        uint64_t seed, uint64_t seed2,
                                        int64_t blocks, Stream *stream) {
+  id = id == instance->streamPlace ? id : id ^ instance->streamPlace;
   uint64_t *position = instance->streams.find(id, instance->allocator);
   if (!position) {
     fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);

@@ -29,6 +29,7 @@ def test_sources(session):
         Dataset.from_tensor_slices(normal(0, 2)),
         Dataset.from_tensor_slices(np.zeros((100, 3), np.float16)).take(2),
         Dataset.from_tensor_slices(WORDS).enumerate(5),
+        experimental.from_list([([1], "a"), ([2], "b")]),
     )
 
 
@@ -136,6 +137,33 @@ def test_shuffles_have_tensorflows_order(session):
         twice.with_options(unfused),
         words.shuffle(3, 7).repeat(3),
     )
+
+
+def test_sampling(session):
+    parts = [Dataset.range(4), Dataset.range(10, 19)]
+    check_datasets(
+        session,
+        Dataset.random(3).take(3).repeat(2),
+        Dataset.sample_from_datasets(parts, [0.4, 0.6], seed=1),
+        Dataset.sample_from_datasets(parts, seed=2, stop_on_empty_dataset=True),
+        Dataset.choose_from_datasets(parts, Dataset.range(2).repeat(7), False),
+    )
+
+
+def test_seeded_random_ops_start_afresh_with_the_iterator(session):
+    noise = Dataset.range(2).map(lambda _: tf.random.uniform([2], seed=3))
+    dataset = noise.repeat(2).concatenate(noise).batch(9)
+    iterator = tf.data.make_initializable_iterator(dataset)
+    session.entry("start", ops=[iterator.initializer])
+    session.entry("next", outputs=[iterator.get_next()])
+    session.check("start", "next", "start", "next")
+
+
+def test_other_random_ops_do_not_repeat(session):
+    noise = Dataset.range(2).map(lambda _: tf.random.uniform([], dtype=tf.float64))
+    dataset = noise.repeat(2).concatenate(noise).batch(9)
+    session.entry("main", outputs=[dataset.get_single_element()])
+    assert len(np.unique(session.run("main", "main"))) == 12
 
 
 def test_shuffle_without_a_seed(session):

@@ -8,12 +8,8 @@ namespace firn {
 
 static Tensor range(Node &node) {
   node.ignore({"replicate_on_split"});
-  auto types = llvm::dyn_cast_if_present<mlir::ArrayAttr>(
-      node.attr<mlir::Attribute>("output_types", {}));
-  auto declared = types && types.size() == 1
-                      ? llvm::dyn_cast<mlir::TypeAttr>(types[0])
-                      : nullptr;
-  DType type = declared ? declared.getValue() : dtype::int64();
+  auto types = node.attr<llvm::SmallVector<DType>>("output_types", {});
+  DType type = types.empty() ? dtype::int64() : types[0];
   Scalar step = getScalarInput(node, 2, "the step");
   require(notEqual(step, 0), "the step must not be 0");
   Recipe recipe{.kind = "range",
@@ -33,7 +29,33 @@ static Tensor range(Node &node) {
 static Tensor tensors(Node &node) {
   return makeDataset({.kind = "tensors",
                       .type = getElementType(node.inputs()),
-                      .held = Tensors(node.inputs())});
+                      .held = Tensors(node.inputs()),
+                      .arguments = {Scalar(1)}});
+}
+
+static Tensor list(Node &node) {
+  size_t width = node.attr<llvm::SmallVector<DType>>("output_types").size();
+  llvm::ArrayRef<Tensor> rest = node.inputs();
+  if (!width || rest.empty() || rest.size() % width) {
+    refuse("needs a tensor for each component of each element");
+    return makeAbsent();
+  }
+  Recipe recipe{.kind = "tensors",
+                .type = getElementType(rest.take_front(width)),
+                .held = Tensors(rest),
+                .arguments = {Scalar(rest.size() / width)}};
+  for (; !rest.empty(); rest = rest.drop_front(width))
+    widen(recipe.type, getElementType(rest.take_front(width)));
+  return makeDataset(recipe);
+}
+
+static Tensor randomNumbers(Node &node) {
+  return makeDataset(
+      {.kind = "random",
+       .type = {{Component::Plain, dtype::int64(), {}, {}}},
+       .arguments = {
+           getScalarInput(node, 0, "a seed"), getScalarInput(node, 1, "a seed"),
+           asBool(node.attr<bool>("rerandomize_each_iteration", false))}});
 }
 
 static Tensor slices(Node &node) {
@@ -151,6 +173,10 @@ void addDatasetSourcesRules(RuleTable &rules) {
   add("RangeDataset", "int64, int64, int64 -> variant", range);
   add("TensorDataset", "Toutput_types -> variant", tensors);
   add("TensorSliceDataset", "Toutput_types -> variant", slices);
+  add("ListDataset", "Tinput_types -> variant", list);
+  for (const char *op : {"RandomDataset", "ExperimentalRandomDataset"})
+    add(op, "int64, int64 -> variant", randomNumbers);
+  add("RandomDatasetV2", "int64, int64, resource -> variant", randomNumbers);
 
   add("TextLineDataset", "string, string, int64 -> variant",
       [](Node &node) { return makeDataset(startFromFiles(node, "lines", 1)); });

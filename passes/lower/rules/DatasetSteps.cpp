@@ -53,6 +53,18 @@ static Tensor concatenate(Node &node) {
   return makeDataset(recipe);
 }
 
+static Tensor choose(Node &node) {
+  Recipe recipe{"choose", getDataset(node.input(1)).type,
+                Tensors(node.inputs())};
+  if (getDataset(node.input(0)).type !=
+      ElementType{{Component::Plain, dtype::int64(), {}, {}}})
+    refuse("the choices must be scalars of int64");
+  for (const Tensor &input : node.inputs().drop_front())
+    widen(recipe.type, getDataset(input).type);
+  recipe.arguments = {asBool(node.attr<bool>("stop_on_empty_dataset", false))};
+  return makeDataset(recipe);
+}
+
 static Tensor ignoreErrors(Node &node) {
   Recipe recipe = startFromInput(node, "ignore_errors");
   recipe.arguments = {asBool(node.attr<bool>("log_warning", false))};
@@ -261,6 +273,9 @@ void addDatasetStepsRules(RuleTable &rules) {
       .limit("No require_non_empty.");
   add("ZipDataset", "N*variant -> variant", zip);
   add("ConcatenateDataset", "variant, variant -> variant", concatenate);
+  for (const char *op :
+       {"DirectedInterleaveDataset", "ExperimentalDirectedInterleaveDataset"})
+    add(op, "variant, N*variant -> variant", choose);
   for (const char *op :
        {"IgnoreErrorsDataset", "ExperimentalIgnoreErrorsDataset"})
     add(op, "variant -> variant", ignoreErrors);

@@ -30,27 +30,19 @@ static const Known *getKnown(const Tensor &handle) {
 
 /// What the node declares, made more exact by what is known.
 static ElementType getExpectedType(Node &node, const Known *known) {
-  auto getList = [&](llvm::StringRef name) {
-    auto list = llvm::dyn_cast_if_present<mlir::ArrayAttr>(
-        node.attr<mlir::Attribute>(name, {}));
-    return list ? list.getValue() : llvm::ArrayRef<mlir::Attribute>();
-  };
-  llvm::ArrayRef<mlir::Attribute> shapes = getList("output_shapes");
+  auto shapes =
+      node.attr<llvm::SmallVector<mlir::Attribute>>("output_shapes", {});
   ElementType type;
-  for (auto [i, attribute] : llvm::enumerate(getList("output_types"))) {
-    auto dtype = llvm::dyn_cast<mlir::TypeAttr>(attribute);
-    if (!dtype) {
-      refuse("the attribute 'output_types' must hold dtypes");
-      break;
-    }
+  for (auto [i, dtype] :
+       llvm::enumerate(node.attr<llvm::SmallVector<DType>>("output_types"))) {
     auto declared = i < shapes.size()
                         ? llvm::dyn_cast<mlir::DenseI64ArrayAttr>(shapes[i])
                         : nullptr;
-    Component &component = type.emplace_back(Component{
-        isHandleType(dtype.getValue()) ? Component::Boxed : Component::Plain,
-        dtype.getValue(),
-        declared ? Integers(declared.asArrayRef()) : Integers(),
-        {}});
+    Component &component = type.emplace_back(
+        Component{isHandleType(dtype) ? Component::Boxed : Component::Plain,
+                  dtype,
+                  declared ? Integers(declared.asArrayRef()) : Integers(),
+                  {}});
     const Component *found =
         known && i < known->type.size() && known->type[i].type == component.type
             ? &known->type[i]
