@@ -61,10 +61,10 @@ LogicalResult OpenOp::verify() {
     return value.hasOneUse() ? *value.user_begin() : nullptr;
   };
   Operation *update = getOnlyUser(getVector());
-  auto commit = isa_and_present<UpdateOp, LaunchOp>(update)
-                    ? dyn_cast_if_present<CommitOp>(
-                          getOnlyUser(update->getResult(0)))
-                    : nullptr;
+  auto commit =
+      isa_and_present<UpdateOp, LaunchOp>(update)
+          ? dyn_cast_if_present<CommitOp>(getOnlyUser(update->getResult(0)))
+          : nullptr;
   if (!commit || commit.getVariables() != getVariables())
     return emitOpError("must be updated once, and then committed");
   if (getOffsets().size() != getVariables().size())

@@ -26,7 +26,8 @@ inline constexpr llvm::StringLiteral callbackAttr = "firn.callback";
 bool hasFixedPlace(mlir::TensorType type);
 
 /// The symbols of the variables that `op` itself reads or writes.
-llvm::SmallVector<mlir::StringAttr, 1> getAccessedVariables(mlir::Operation *op);
+llvm::SmallVector<mlir::StringAttr, 1>
+getAccessedVariables(mlir::Operation *op);
 /// Whether those accesses are writes.
 inline bool isVariableWrite(mlir::Operation *op) {
   return mlir::isa<AssignOp, IncrementOp, ClearOp, CommitOp>(op);

@@ -111,7 +111,8 @@ void RefResolver::findCarried(tf::WhileOp op) {
         refs[value] = variable;
   find(condition);
   find(body);
-  for (auto [next, last] : llvm::zip(body.back().getOperands(), op.getResults()))
+  for (auto [next, last] :
+       llvm::zip(body.back().getOperands(), op.getResults()))
     if (getVariable(last) && getVariable(last) != getVariable(next))
       changing.insert(last);
 }

@@ -159,7 +159,8 @@ void firn_rt_variable_mark(firn_instance *instance, int64_t number,
     if (bytes && elements != old.data)
       memcpy(old.data, elements, bytes);
     old = describeValue(info.rank, shape, old.data, old.block);
-  } else if (Variable value; makeValue(instance, info, shape, elements, value)) {
+  } else if (Variable value;
+             makeValue(instance, info, shape, elements, value)) {
     replaceValue(instance, number, value);
   } else {
     fail(instance, FIRN_OUT_OF_MEMORY,

@@ -122,10 +122,10 @@ bool Variable::isResizable() const {
 }
 
 Scalar Variable::isInitialized() const {
-  if (!facts || (!facts->mayBeCleared &&
-                 (facts->startsInitialized ||
-                  (facts->initializedIn &&
-                   builder().isVisible(facts->initializedIn)))))
+  if (!facts ||
+      (!facts->mayBeCleared &&
+       (facts->startsInitialized ||
+        (facts->initializedIn && builder().isVisible(facts->initializedIn)))))
     return Scalar(true).as(dtype::boolean());
   return {IsInitializedOp::create(builder(), facts->op.getSymName()),
           dtype::boolean()};
@@ -218,10 +218,13 @@ void Variable::assign(const Tensor &value) const {
 // Several at once
 //===----------------------------------------------------------------------===//
 
-void Slots::change(Indices at, function_ref<void(MutableArrayRef<Scalar>)> step) {
+void Slots::change(Indices at,
+                   function_ref<void(MutableArrayRef<Scalar>)> step) {
   Index within = linearize(at, shape);
-  SmallVector<Scalar> elements = llvm::map_to_vector(
-      offsets, [&](const Index &start) { return vector.current(start + within); });
+  SmallVector<Scalar> elements =
+      llvm::map_to_vector(offsets, [&](const Index &start) {
+        return vector.current(start + within);
+      });
   step(elements);
   for (auto [start, element] : llvm::zip(offsets, elements))
     vector.store(start + within, element);
@@ -246,11 +249,12 @@ void updateTogether(ArrayRef<Variable> variables, Indices shape,
         llvm::map_to_vector(variables, [](const Variable &x) -> Attribute {
           return FlatSymbolRefAttr::get(x.facts->op.getSymNameAttr());
         }));
-    auto open = OpenOp::create(builder(), names,
-                               variables[0].facts->op.getType().getElementType());
+    auto open = OpenOp::create(
+        builder(), names, variables[0].facts->op.getType().getElementType());
     for (Value offset : open.getOffsets())
       offsets.push_back(builder().indices.get(offset));
-    CommitOp::create(builder(), names, run(Tensor(open.getVector())).getValue());
+    CommitOp::create(builder(), names,
+                     run(Tensor(open.getVector())).getValue());
     return;
   }
 
