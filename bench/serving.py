@@ -1,4 +1,4 @@
-"""Times a model from serialized tf.Example to scores, and the start of a vocabulary."""
+"""Times a model from serialized tf.Example to scores, and a vocabulary's start."""
 
 import argparse
 import sys
@@ -156,10 +156,11 @@ def time_start(firn: Path, case: Case) -> str:
     start = time.perf_counter()
     for _ in range(STARTS):
         call(1)
+    seconds = (time.perf_counter() - start) / STARTS
     return (
         f"A vocabulary of {LARGE_VOCABULARY:,} words compiles in "
-        f"{executable.compile_seconds:.1f} s to {executable.size_bytes >> 20} MiB. A run "
-        f"with one lookup takes {milliseconds((time.perf_counter() - start) / STARTS)} ms."
+        f"{executable.compile_seconds:.1f} s to {executable.size_bytes >> 20} MiB. "
+        f"A run with one lookup takes {milliseconds(seconds)} ms."
     )
 
 

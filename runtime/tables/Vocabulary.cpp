@@ -23,7 +23,8 @@ union Element {
 
 /// Takes what precedes the next `delimiter` off `rest`, and the delimiter too.
 Text takeUntil(Text &rest, char delimiter) {
-  const void *found = rest.size ? memchr(rest.data, delimiter, rest.size) : 0;
+  const void *found =
+      rest.size ? memchr(rest.data, delimiter, rest.size) : nullptr;
   Text piece =
       found ? between(rest.data, static_cast<const char *>(found)) : rest;
   rest = dropFront(rest, piece.size + (found != nullptr));

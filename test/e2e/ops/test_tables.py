@@ -57,7 +57,7 @@ def test_random_changes(session, make):
     table = make()
     numbers = tf.placeholder(tf.int64, [None])
     keys = tf.as_string(numbers) if table.key_dtype == tf.string else numbers
-    shape = [tf.size(numbers), *table._default_value.shape]  # noqa: SLF001
+    shape = [tf.size(numbers), *table._default_value.shape]
     values = tf.reshape(tf.range(tf.reduce_prod(shape)) * shape[0], shape)
     if table.value_dtype == tf.string:
         values = tf.as_string(values)
