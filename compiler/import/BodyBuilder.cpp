@@ -241,6 +241,14 @@ Error BodyBuilder::addLoop(const Step &step) {
   return add(wayOut);
 }
 
+/// A dataset that a SavedModel keeps has the handles of its caches and seed
+/// generators as constants, which refer to nothing once they are loaded.
+static bool isSavedHandle(const Node &node) {
+  const proto::AttrValue *dtype =
+      node.op() == "Const" ? findAttr(node, "dtype") : nullptr;
+  return dtype && dtype->type() == proto::DT_RESOURCE;
+}
+
 Error BodyBuilder::addVertex(const Vertex &vertex) {
   if (vertex.role == Role::Merge)
     return isVariable(vertex) ? Error::success() : addMerge(vertex);
@@ -250,6 +258,13 @@ Error BodyBuilder::addVertex(const Vertex &vertex) {
   for (Port input : vertex.inputs)
     if (Error error = read(input).moveInto(inputs.emplace_back()))
       return blame(vertex, std::move(error));
+
+  if (isSavedHandle(node)) {
+    outputs[&vertex] =
+        cantFail(createOp(builder, locate(vertex), "DummyMemoryCache", {}, {}))
+            ->getResults();
+    return Error::success();
+  }
 
   if (vertex.role == Role::Plain) {
     DictionaryAttr &attrs = attributes[&node];

@@ -7,12 +7,20 @@ import pytest
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
 
-from commands import CommandError, run_model
+from commands import Call, CommandError, compile_model, run_model
 from harness import integers, normal
 from pipelines import Dataset, RandomPipelines, check_datasets
 
 experimental = tf.data.experimental
 WORDS = ["a b c", "", "dd e", "\xff\0f", "a long line that is more than a word"]
+
+
+def in_step(dataset):
+    """Keeps TensorFlow from computing elements ahead of their use."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return dataset.with_options(options)
 
 
 def test_sources(session):
@@ -93,10 +101,7 @@ def test_functions_capture_tensors_tables_and_variables(session):
 def test_captured_variable_is_read_for_each_element(session):
     gain = tf.Variable(1, dtype=tf.int64, use_resource=True)
     dataset = Dataset.range(1, 9).map(lambda x: x * gain)
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    options.experimental_optimization.apply_default_optimizations = False
-    iterator = tf.data.make_initializable_iterator(dataset.with_options(options))
+    iterator = tf.data.make_initializable_iterator(in_step(dataset))
     session.entry("init", ops=[gain.initializer, iterator.initializer])
     session.entry("next", outputs=[iterator.get_next()])
     session.entry("raise", ops=[gain.assign_add(10)])
@@ -349,6 +354,84 @@ def test_loops_over_datasets_in_a_function(check):
         return sums.stack(), text, steps
 
     check(loops, normal(5, 3), more_calls=[[normal(8, 3)]])
+
+
+def test_nested_loops_and_datasets_that_loops_make(check):
+    @tf2.function
+    def loops(n):
+        numbers = tf2.data.Dataset.range(n)
+        total = np.int64(0)
+        for window in numbers.window(3, 2):
+            for x in window:
+                total = 2 * total + x
+        joined = numbers
+        for i in tf.range(n):
+            joined = joined.concatenate(numbers.take(i).map(lambda x, i=i: x * i))
+        iterator = iter(numbers)
+        pulled = numbers.take(2).map(lambda x: x + iterator.get_next())
+        return total, *(d.batch(99).get_single_element() for d in (joined, pulled))
+
+    check(loops, np.int64(6))
+
+
+def test_loop_and_map_share_a_variable(session):
+    step = tf.Variable(np.int64(1), use_resource=True)
+    rows = tf.Variable(normal(3, 50), use_resource=True)
+
+    def body(total, x):
+        with tf.control_dependencies([step.assign_add(1), rows.assign(rows + x)]):
+            return total + x
+
+    scaled = Dataset.range(3).map(lambda i: rows[i] * tf.cast(step, tf.float32))
+    session.add_initializer()
+    session.entry("main", outputs=[in_step(scaled).reduce(tf.zeros(50), body)])
+    session.check("init", "main", "main")
+
+
+def test_saved_model_that_keeps_a_dataset(tmp_path):
+    module = tf2.Module()
+    module.dataset = tf2.data.Dataset.range(9).map(tf.square).shuffle(9, 3).cache()
+    read = tf2.function(lambda: {"y": module.dataset.batch(9).get_single_element()})
+    tf2.saved_model.save(module, tmp_path / "saved", read.get_concrete_function())
+    expected = tf2.saved_model.load(tmp_path / "saved").signatures["serving_default"]()
+    executable = compile_model(tmp_path / "saved", tmp_path / "model")
+    for [y] in run_model(executable, [Call("serving_default", {}, ["y"])] * 2):
+        assert y.tolist() == expected["y"].numpy().tolist()
+
+
+def test_shuffles_of_tensorflow_1(tmp_path):
+    """The orders are those that TensorFlow 1.14 gives."""
+
+    def apply(op, dataset, **inputs):
+        variant = experimental.to_variant(dataset)
+        result = op(
+            input_dataset=variant, output_types=[tf.int64], output_shapes=[[]], **inputs
+        )
+        return experimental.from_variant(result, dataset.element_spec)
+
+    def shuffled(_=None):
+        op = tf.raw_ops.ShuffleDataset
+        return apply(op, Dataset.range(5), buffer_size=5, seed=87654321, seed2=7)
+
+    with tf.Graph().as_default() as graph:
+        twice, fusion = shuffled().repeat(2), ["shuffle_and_repeat_fusion"]
+        datasets = [
+            apply(tf.raw_ops.OptimizeDataset, twice, optimizations=fusion),
+            twice,
+            Dataset.range(1).flat_map(shuffled).repeat(2),
+        ]
+        tf.stack([d.batch(10).get_single_element() for d in datasets], name="y")
+    definition = graph.as_graph_def()
+    definition.versions.producer = 38
+    model = tmp_path / "model.pb"
+    model.write_bytes(definition.SerializeToString())
+    executable = compile_model(model, tmp_path / "model", "--output", "y")
+    [[orders]] = run_model(executable, [Call("main", {}, ["y"])])
+    assert orders.tolist() == [
+        [2, 4, 3, 0, 1, 3, 0, 2, 1, 4],
+        [2, 4, 0, 3, 1, 4, 3, 1, 0, 2],
+        [2, 4, 0, 3, 1, 4, 3, 1, 0, 2],
+    ]
 
 
 def test_errors(session):

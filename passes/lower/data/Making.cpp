@@ -7,6 +7,9 @@
 #include "passes/lower/objects/SharedResource.h"
 #include "runtime/data/Spec.h"
 
+#include "llvm/Support/InterleavedRange.h"
+#include "llvm/Support/xxhash.h"
+
 using namespace mlir;
 using namespace firn;
 using rt::data::Column;
@@ -23,6 +26,17 @@ DType firn::getColumnType(const Component &component) {
                                               : component.type;
 }
 
+/// Nested datasets have equal names only if their elements are of one type.
+static std::string getDTypeName(const Component &component) {
+  if (component.kind != Component::Nested)
+    return tf::getDTypeName(component.type);
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  for (const Component &inner : component.elements)
+    out << getDTypeName(inner) << llvm::interleaved_array(inner.shape);
+  return "dataset " + llvm::utohexstr(llvm::xxh3_64bits(text));
+}
+
 static Column getColumn(const Component &component) {
   DType type = getColumnType(component);
   Column column = {};
@@ -30,10 +44,7 @@ static Column getColumn(const Component &component) {
                 : isString(type)                    ? Column::Strings
                                                     : Column::Numbers;
   column.width = int32_t(getElementBytes(type));
-  std::string name = component.kind == Component::Nested
-                         ? "dataset"
-                         : tf::getDTypeName(component.type);
-  name.copy(column.dtype, sizeof column.dtype - 1);
+  getDTypeName(component).copy(column.dtype, sizeof column.dtype - 1);
   column.rank = std::ssize(component.shape);
   llvm::copy(component.shape, column.shape);
   return column;

@@ -94,7 +94,7 @@ static Tensor paddedBatch(Node &node) {
   Recipe recipe = startFromInput(node, "padded_batch");
   size_t count = recipe.type.size();
   if (node.attr<int64_t>("N") != int64_t(count) ||
-      node.inputs().size() < 2 + 2 * count) {
+      node.attr<llvm::SmallVector<DType>>("Toutput_types").size() != count) {
     refuse("needs a padded shape and a padding value for each component");
     return makeAbsent();
   }
