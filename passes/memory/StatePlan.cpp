@@ -17,8 +17,8 @@ static Value getIndex(ImplicitLocOpBuilder &builder, int64_t value) {
 }
 
 /// Calls `firn_rt_variable_<name>`.
-static Value access(ImplicitLocOpBuilder &builder, StringRef name,
-                    ArrayRef<int64_t> arguments, Type result = nullptr) {
+static Value askRuntime(ImplicitLocOpBuilder &builder, StringRef name,
+                        ArrayRef<int64_t> arguments, Type result = nullptr) {
   SmallVector<Value> values = llvm::map_to_vector(
       arguments, [&](int64_t value) { return getIndex(builder, value); });
   return plan::AccessOp::create(builder, result,
@@ -45,12 +45,13 @@ SmallVector<Value> StatePlan::planRead(ImplicitLocOpBuilder &builder,
                                        Place place) const {
   if (IntegerAttr offset = place.variable.getOffsetAttr())
     return {plan::StateOp::create(builder, offset)};
-  SmallVector<Value> results{access(builder, "data", place.number,
-                                    builder.getType<plan::BufferType>())};
+  SmallVector<Value> results{askRuntime(builder, "data", place.number,
+                                        builder.getType<plan::BufferType>())};
   for (auto [axis, size] : llvm::enumerate(place.variable.getType().getShape()))
     if (ShapedType::isDynamic(size))
-      results.push_back(access(builder, "size", {place.number, int64_t(axis)},
-                               builder.getIndexType()));
+      results.push_back(askRuntime(builder, "size",
+                                   {place.number, int64_t(axis)},
+                                   builder.getIndexType()));
   return results;
 }
 
@@ -76,12 +77,13 @@ SmallVector<Value> StatePlan::plan(ImplicitLocOpBuilder &builder, Operation *op,
   if (isa<ReadOp>(op))
     return planRead(builder, place);
   if (isa<IsInitializedOp>(op))
-    return {arith::TruncIOp::create(
-        builder, builder.getI1Type(),
-        access(builder, "is_initialized", place.number, builder.getI32Type()))};
+    return {arith::TruncIOp::create(builder, builder.getI1Type(),
+                                    askRuntime(builder, "is_initialized",
+                                               place.number,
+                                               builder.getI32Type()))};
   if (isa<ClearOp, CommitOp>(op)) {
     for (StringAttr name : getAccessedVariables(op))
-      access(builder, "mark", {places.at(name).number, isa<CommitOp>(op)});
+      askRuntime(builder, "mark", {places.at(name).number, isa<CommitOp>(op)});
     return {};
   }
   Value counter = planRead(builder, place).front(), amount = operands.front();
@@ -100,7 +102,7 @@ void StatePlan::planAssign(ImplicitLocOpBuilder &builder, AssignOp op,
       plan::CopyOp::create(builder, source.buffer,
                            plan::StateOp::create(builder, offset),
                            getIndex(builder, countBytes(variable.getType())));
-    access(builder, "mark", {number, 1});
+    askRuntime(builder, "mark", {number, 1});
     return;
   }
 

@@ -4,7 +4,6 @@
 
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/IndexAnalysis.h"
-#include "dialects/firn/Module.h"
 #include "passes/Passes.h"
 #include "passes/state/Writes.h"
 
@@ -139,12 +138,11 @@ struct AssignInPlace : firn::impl::AssignInPlaceBase<AssignInPlace> {
   }
 
   void runOnOperation() override {
-    if (getOperation().getOps<VariableOp>().empty())
-      return markAllAnalysesPreserved();
     SymbolTable symbols(getOperation());
-    CalleeWrites callees(getOperation());
-    for (func::FuncOp function : getFunctions(getOperation()))
+    forEachFunctionWithState(getOperation(), [&](func::FuncOp function,
+                                                 const CalleeWrites &callees) {
       rewrite(function, symbols, callees);
+    });
   }
 };
 } // namespace

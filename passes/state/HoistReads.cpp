@@ -1,7 +1,6 @@
 // Reads a variable before a loop that does not write it. What is computed from
 // it, such as packed weights, is then an invariant like any other.
 
-#include "dialects/firn/Module.h"
 #include "passes/Passes.h"
 #include "passes/state/Writes.h"
 
@@ -25,18 +24,17 @@ static void hoist(Operation *read, const Writes &writes) {
     read->moveBefore(outermost);
 }
 
+static void hoistReads(func::FuncOp function, const CalleeWrites &callees) {
+  Writes writes(function, callees);
+  for (Operation *op : getOpsOutsideBodies(function))
+    if (isa<ReadOp, IsInitializedOp>(op))
+      hoist(op, writes);
+}
+
 namespace {
 struct HoistReads : firn::impl::HoistReadsBase<HoistReads> {
   void runOnOperation() override {
-    if (getOperation().getOps<VariableOp>().empty())
-      return markAllAnalysesPreserved();
-    CalleeWrites callees(getOperation());
-    for (func::FuncOp function : getFunctions(getOperation())) {
-      Writes writes(function, callees);
-      for (Operation *op : getOpsOutsideBodies(function))
-        if (isa<ReadOp, IsInitializedOp>(op))
-          hoist(op, writes);
-    }
+    forEachFunctionWithState(getOperation(), hoistReads);
   }
 };
 } // namespace

@@ -2,7 +2,6 @@
 // can tell apart.
 
 #include "dialects/firn/DeadCode.h"
-#include "dialects/firn/Module.h"
 #include "passes/Passes.h"
 #include "passes/state/Writes.h"
 
@@ -99,18 +98,18 @@ static void merge(Block &block) {
   }
 }
 
+static void mergeIncrements(func::FuncOp function,
+                            const CalleeWrites &callees) {
+  recognize(function, callees);
+  eraseDeadCode(function.front());
+  merge(function.front());
+  eraseDeadCode(function.front());
+}
+
 namespace {
 struct MergeIncrements : firn::impl::MergeIncrementsBase<MergeIncrements> {
   void runOnOperation() override {
-    if (getOperation().getOps<VariableOp>().empty())
-      return markAllAnalysesPreserved();
-    CalleeWrites callees(getOperation());
-    for (func::FuncOp function : getFunctions(getOperation())) {
-      recognize(function, callees);
-      eraseDeadCode(function.front());
-      merge(function.front());
-      eraseDeadCode(function.front());
-    }
+    forEachFunctionWithState(getOperation(), mergeIncrements);
   }
 };
 } // namespace

@@ -2,7 +2,6 @@
 // as an assignment to each slot and one to the variable, as Keras does.
 
 #include "dialects/firn/DeadCode.h"
-#include "dialects/firn/Module.h"
 #include "dialects/firn/OwnPoint.h"
 #include "passes/Passes.h"
 #include "passes/state/Writes.h"
@@ -196,19 +195,18 @@ void Merger::merge(Group &group) {
   }
 }
 
+static void mergeUpdates(func::FuncOp function, const CalleeWrites &callees) {
+  Merger merger(function, callees);
+  merger.findGroups(function.front());
+  for (Group &group : merger.groups)
+    merger.merge(group);
+  eraseDeadCode(function.front());
+}
+
 namespace {
 struct MergeUpdates : firn::impl::MergeUpdatesBase<MergeUpdates> {
   void runOnOperation() override {
-    if (getOperation().getOps<VariableOp>().empty())
-      return markAllAnalysesPreserved();
-    CalleeWrites callees(getOperation());
-    for (func::FuncOp function : getFunctions(getOperation())) {
-      Merger merger(function, callees);
-      merger.findGroups(function.front());
-      for (Group &group : merger.groups)
-        merger.merge(group);
-      eraseDeadCode(function.front());
-    }
+    forEachFunctionWithState(getOperation(), mergeUpdates);
   }
 };
 } // namespace

@@ -32,6 +32,16 @@ SmallVector<StringAttr, 1> CalleeWrites::get(Operation *op) const {
   return {};
 }
 
+void firn::forEachFunctionWithState(
+    ModuleOp module,
+    function_ref<void(func::FuncOp, const CalleeWrites &)> visit) {
+  if (module.getOps<VariableOp>().empty())
+    return;
+  CalleeWrites callees(module);
+  for (func::FuncOp function : getFunctions(module))
+    visit(function, callees);
+}
+
 Writes::Writes(func::FuncOp function, const CalleeWrites &callees,
                function_ref<Operation *(Operation *)> getWriter) {
   SmallVector<Operation *> ops = getOpsOutsideBodies(function);

@@ -23,6 +23,11 @@ private:
   llvm::SetVector<mlir::StringAttr> callbacks;
 };
 
+/// Visits each function, unless the module has no variables.
+void forEachFunctionWithState(
+    mlir::ModuleOp module,
+    llvm::function_ref<void(mlir::func::FuncOp, const CalleeWrites &)> visit);
+
 /// Holds for as long as no write is added or moved.
 class Writes {
 public:

@@ -72,7 +72,8 @@ def test_random_state(session, seed):
 
     @tf.function(autograph=False)
     def function(x, flags, steps):
-        program, values = Seeded(seed, flags, steps), [x]
+        # TensorFlow would let a variable share the memory of the fed array.
+        program, values = Seeded(seed, flags, steps), [x + 1]
         for _ in range(4):
             values += program.block(values, 2, depth=2)
         return program.pick(values, 3)
