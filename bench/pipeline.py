@@ -57,10 +57,13 @@ PER_LINE: dict[str, Pipeline] = {
 def write_lines(path: Path, megabytes: int) -> None:
     rng = np.random.default_rng(0)
     words = [word.rstrip(b",") for word in WORDS]
+    texts = (
+        b" ".join(words[i] for i in rng.integers(len(words), size=5))
+        for _ in range(20_000)
+    )
     block = b"".join(
-        b"%d,%s,%.3f,%.3f\n"
-        % (i, b" ".join(words[j] for j in row), *rng.normal(size=2))
-        for i, row in enumerate(rng.integers(len(words), size=(20_000, 5)))
+        b"%d,%s,%.3f,%.3f\n" % (number, text, rng.normal(), rng.normal())
+        for number, text in enumerate(texts)
     )
     with path.open("wb") as file:
         while file.tell() < megabytes * 10**6:

@@ -141,7 +141,8 @@ public:
       for (int64_t i = 0; i < dropped; ++i)
         elements[i].~T();
     if (dropped)
-      memmove(static_cast<void *>(elements), elements + dropped,
+      memmove(static_cast<void *>(elements),
+              static_cast<void *>(elements + dropped),
               (count - dropped) * sizeof(T));
     count -= dropped;
   }

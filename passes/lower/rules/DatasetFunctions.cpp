@@ -133,7 +133,8 @@ void addDatasetFunctionsRules(RuleTable &rules) {
       mapElements);
   add({"ParallelMapDatasetV2"}, "variant, f:Targuments, int64 -> variant",
       mapElements);
-  add({"MapAndBatchDataset", "ExperimentalMapAndBatchDataset"},
+  add({"MapAndBatchDataset", "MapAndBatchDatasetV2",
+       "ExperimentalMapAndBatchDataset"},
       "variant, f:Targuments, int64, int64, bool -> variant", mapAndBatch);
   add({"FilterDataset"}, "variant, predicate:Targuments -> variant",
       filter<false>);
