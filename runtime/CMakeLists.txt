@@ -30,6 +30,7 @@ set(model_sources
   core/Instance.cpp
   core/Model.cpp
   core/OwnedObjects.cpp
+  core/Strips.cpp
   core/ThreadPool.cpp
   core/Variables.cpp
   core/Workspace.cpp

@@ -85,10 +85,25 @@ struct SharedWork {
 };
 } // namespace
 
-[[gnu::noinline]] static void distribute(firn_instance *instance,
-                                         firn_rt_kernel kernel, void *arguments,
-                                         int64_t count, int64_t cycles) {
-  int64_t parts = countParts(instance, count, cycles);
+[[gnu::noinline]] int64_t firn::rt::countParts(firn_instance *instance,
+                                               int64_t count, int64_t cycles) {
+  int64_t most = count < instance->threads ? count : instance->threads;
+  int64_t parts = instance->isSpread ? cycles / MinCyclesPerThreadOnceSpread
+                                     : cycles / MinCyclesPerThread;
+  if (most > cycles / MinCyclesPerNearThread)
+    most = cycles / MinCyclesPerNearThread;
+  if (parts < most && most > 1 && !instance->sharedThreads)
+    if (int64_t near = instance->ownThreads.countNearThreads(cycles);
+        near > parts)
+      parts = near;
+  parts = parts < most ? parts : most;
+  return parts > 1 ? parts : 1;
+}
+
+[[gnu::noinline]] void firn::rt::distribute(firn_instance *instance,
+                                            firn_rt_kernel kernel,
+                                            void *arguments, int64_t count,
+                                            int64_t parts) {
   instance->isSpread = parts > 1;
   if (parts < 2)
     return kernel(arguments, 0, count);
@@ -104,12 +119,15 @@ struct SharedWork {
                                              firn_rt_kernel kernel,
                                              void *arguments, int64_t count,
                                              int64_t cycles) {
-  if (count > 1 && cycles >= 2 * MinCyclesPerThreadOnceSpread)
-    return distribute(instance, kernel, arguments, count, cycles);
-  if (count > 0) {
+  if (count > 1 && cycles >= 2 * MinCyclesPerNearThread &&
+      instance->threads > 1 && !instance->isInStrips)
+    return distribute(instance, kernel, arguments, count,
+                      countParts(instance, count, cycles));
+  if (count < 1)
+    return;
+  if (!instance->isInStrips)
     instance->isSpread = false;
-    kernel(arguments, 0, count);
-  }
+  kernel(arguments, 0, count);
 }
 
 uint64_t firn_rt_seed(firn_instance *instance) {

@@ -40,6 +40,14 @@ int32_t firn_rt_failed(firn_instance *instance);
 void firn_rt_parallel(firn_instance *instance, firn_rt_kernel kernel,
                       void *arguments, int64_t count, int64_t cycles);
 
+/// Runs strips [0, count), each with `bytes` of scratch memory and taking about
+/// `cycles`. Threads share out the strips if that is even enough, and else each
+/// of a strip's kernels. Fails the call if there is no memory.
+using firn_rt_strip = void (*)(void *arguments, void *scratch, int64_t strip);
+void firn_rt_strips(firn_instance *instance, firn_rt_strip strip,
+                    void *arguments, int64_t count, int64_t cycles,
+                    int64_t bytes);
+
 /// The instance's seed for random ops. For the entry's own thread only.
 uint64_t firn_rt_seed(firn_instance *instance);
 

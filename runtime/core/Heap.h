@@ -12,11 +12,12 @@ namespace firn::rt {
 
 /// Of every block: a cache line, and the widest vector.
 inline constexpr size_t Alignment = 64;
+inline constexpr size_t HugePage = 2 << 20;
 
 /// Returns uninitialised memory for `free`, or null. Large blocks ask for huge
 /// pages, since kernels that stride through them would otherwise miss the TLB.
 inline void *allocateAligned(size_t bytes) {
-  constexpr size_t HugePage = 2 << 20;
+
   bool huge = bytes >= HugePage;
   void *block;
   if (posix_memalign(&block, huge ? HugePage : Alignment, bytes))

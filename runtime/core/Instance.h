@@ -21,6 +21,11 @@ struct firn_instance {
   int32_t threads;
   /// Whether the last kernel ran on several threads.
   bool isSpread;
+  /// Whether threads are sharing out strips, whose kernels then stay on theirs.
+  bool isInStrips;
+  /// For the strips of all kernels, so that it stays in each thread's cache.
+  char *scratch;
+  size_t scratchBytes;
   uint64_t calls;
   /// 0 until it is first needed, unless the options gave one.
   uint64_t seed;
@@ -66,16 +71,11 @@ const char *lastError(const firn_instance *instance);
 
 /// How many threads are worth waking for `count` tasks that take `cycles` in
 /// all. At least 1.
-inline int64_t countParts(const firn_instance *instance, int64_t count,
-                          int64_t cycles) {
-  int64_t parts = instance->isSpread ? cycles / MinCyclesPerThreadOnceSpread
-                                     : cycles / MinCyclesPerThread;
-  if (parts > instance->threads)
-    parts = instance->threads;
-  if (parts > count)
-    parts = count;
-  return parts > 1 ? parts : 1;
-}
+int64_t countParts(firn_instance *instance, int64_t count, int64_t cycles);
+
+/// Runs tasks [0, count) in `parts` ranges.
+void distribute(firn_instance *instance, firn_rt_kernel kernel, void *arguments,
+                int64_t count, int64_t parts);
 
 } // namespace firn::rt
 

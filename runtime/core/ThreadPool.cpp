@@ -26,6 +26,14 @@ namespace {
 /// short enough that an idle model costs nothing.
 constexpr int64_t SpinNanoseconds = 100'000;
 
+/// A round trip to a core that shares a cache takes 100 to 200 ns, and to any
+/// other 400 or more. A virtual processor may move, so the answer goes stale.
+constexpr int64_t NearNanoseconds = 300, ProbeLifeNanoseconds = 4'000'000;
+/// Short tasks have too few parts for more.
+constexpr int32_t MaxNearWorkers = 7;
+/// About 100 microseconds. Work counts as steady if this much comes in 300.
+constexpr int64_t ReviewCycles = 400'000, SteadyNanoseconds = 300'000;
+
 /// A word that threads share and can sleep on.
 class Futex {
 public:
@@ -118,6 +126,21 @@ struct ThreadPool::Worker {
       task(argument, begin, end);
   }
 
+  /// The mean of a few round trips, each of which is cut off if it takes long.
+  int64_t timeHandOff() {
+    constexpr int Trips = 8;
+    task = [](void *, int64_t, int64_t) {};
+    int64_t start = nanoseconds();
+    for (int trip = 0; trip < Trips; ++trip) {
+      state.publish(Posted);
+      for (int poll = 0; poll < 4096 && state.load() == Posted;)
+        ++poll;
+      runIfUnstarted();
+      await();
+    }
+    return (nanoseconds() - start) / Trips;
+  }
+
   void await() {
     if (!state.spinWhile(Running) && state.change(Running, Awaited))
       state.sleepWhile(Awaited);
@@ -180,6 +203,42 @@ void ThreadPool::run(firn_task task, void *argument, int64_t count,
     workers[i].await();
 }
 
+[[gnu::cold, gnu::noinline]] void ThreadPool::review() {
+  int64_t now = nanoseconds();
+  bool isSteady = now - reviewed<SteadyNanoseconds, isStale = now> nextProbe;
+  reviewed = now;
+  offered = 0;
+  if (!isSteady)
+    return;
+  // One more than were near, so that a pool finds its reach by degrees.
+  int32_t wanted = near + (isStale && near < capacity && near < MaxNearWorkers);
+  if (wanted > started && !refused)
+    startWorkers(wanted);
+  wanted = wanted < started ? wanted : started;
+  bool wereAwake = true;
+  for (int32_t i = 0; i < wanted; ++i) {
+    wereAwake &= !workers[i].asleep.load();
+    workers[i].rouse();
+  }
+  if (!isStale || !wereAwake)
+    return;
+  for (near = 0;
+       near < wanted && workers[near].timeHandOff() < NearNanoseconds;)
+    ++near;
+  nextProbe = now + ProbeLifeNanoseconds;
+}
+
+int64_t ThreadPool::countNearThreads(int64_t cycles) {
+  offered += cycles;
+  // A worker that has been woken for a probe must not fall asleep before it.
+  if (offered >= (reviewed > nextProbe ? ReviewCycles / 4 : ReviewCycles))
+    review();
+  int32_t awake = 0;
+  while (awake < near && !workers[awake].asleep.load())
+    ++awake;
+  return 1 + awake;
+}
+
 void ThreadPool::stop() {
   for (int32_t i = 0; i < started; ++i) {
     workers[i].state.exchange(Worker::Stopped);
@@ -190,7 +249,7 @@ void ThreadPool::stop() {
   if (workers)
     allocator.release(allocator.context, workers, capacity * sizeof(Worker));
   workers = nullptr;
-  started = 0;
+  started = near = 0;
 }
 
 namespace {
