@@ -2,6 +2,7 @@
 // written to memory.
 
 #include "dialects/firn/DeadCode.h"
+#include "dialects/firn/builder/Layout.h"
 #include "passes/Passes.h"
 
 namespace firn {
@@ -13,10 +14,22 @@ using namespace mlir;
 using namespace firn;
 
 static void foldPadding(ConvOp conv) {
-  auto pad = conv.getInput().getDefiningOp<PadOp>();
+  auto pad = skipReshapes(conv.getInput()).getDefiningOp<PadOp>();
   if (!pad || !conv.getDynamicPadding().empty())
     return;
-  ArrayRef<int64_t> low = pad.getLow(), high = pad.getHigh();
+  TensorBuilder builder(conv);
+  Tensor source(pad.getSource());
+  Shape padded = Tensor(pad).getShape(),
+        shape = Tensor(conv.getInput()).getShape();
+  SmallVector<int64_t> low(pad.getLow()), high(pad.getHigh());
+  // A convolution in one dimension is given an image of one row.
+  if (padded != shape) {
+    if (shape != insertAt(padded, 1, 1))
+      return;
+    source = reshape(source, insertAt(source.getShape(), 1, 1));
+    low.insert(low.begin() + 1, 0);
+    high.insert(high.begin() + 1, 0);
+  }
   if (low.front() || low.back() || high.front() || high.back())
     return;
   SmallVector<int64_t> padding(conv.getStaticPadding());
@@ -25,7 +38,7 @@ static void foldPadding(ConvOp conv) {
     padding[2 * axis + 1] += high[axis + 1];
   }
   conv.setStaticPadding(padding);
-  conv.getInputMutable().assign(pad.getSource());
+  conv.getInputMutable().assign(source.getValue());
 }
 
 namespace {

@@ -139,6 +139,24 @@ Tensor Convolution::getImageGradient(const Tensor &filter,
   Tensor dy = expectShape(gradient, getOutputShape(), "out_backprop");
   if (std::optional<Tensor> dx = convolveBackwards(weights, dy))
     return *dx;
+  // Few channels fill no vector, but those of all taps do. So each position is
+  // multiplied out for all taps first, and the overlaps are added up.
+  constexpr int64_t fewChannels = 24;
+  if (groups == 1 && channels.getBounds().max < fewChannels) {
+    Index patch = product(tapCounts) * channels;
+    Tensor patches = contract(
+        "pf,cf->pc",
+        reshape(dy, {sliding.batch * product(sliding.outputs), features}),
+        reshape(weights, {patch, features}));
+    patches = reshape(
+        patches, join({sliding.batch, sliding.outputs, tapCounts, channels}));
+    return sliding.mapImage({channels}, [&](Indices at) {
+      return sliding.sumCovering(
+          getSpatial(at), [&](Indices taps, Indices positions) {
+            return patches(join({at[0], positions, taps, at.back()}));
+          });
+    });
+  }
   return sliding.mapImage({groups, channels}, [&](Indices at) {
     Index group = at.drop_back().back(), channel = at.back();
     return asContraction(sliding.sumCovering(
