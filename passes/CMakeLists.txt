@@ -10,11 +10,11 @@ firn_library(FirnPasses
   VerifyStage.cpp
   fusion/ExpandOps.cpp
   fusion/Fuse.cpp
+  fusion/JoinInPlace.cpp
   fusion/NormalizeLoops.cpp
   fusion/OutlineKernels.cpp
   fusion/Overwrites.cpp
   fusion/SplitReductions.cpp
-  fusion/Winograd.cpp
   loops/DropUnusedResults.cpp
   loops/HoistInvariants.cpp
   loops/LiftContractions.cpp
@@ -28,6 +28,7 @@ firn_library(FirnPasses
   memory/StatePlan.cpp
   simplify/FoldPadding.cpp
   simplify/FoldScales.cpp
+  simplify/SimplifyMath.cpp
   state/AssignInPlace.cpp
   state/FreezeVariables.cpp
   state/HoistReads.cpp

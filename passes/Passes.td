@@ -87,18 +87,20 @@ def SinkUpdates : Pass<"sink-updates", "mlir::func::FuncOp"> {
 
 def ExpandOps : Pass<"expand-ops", "mlir::func::FuncOp"> {
   let summary = "Write contractions, convolutions and padding as loops";
+  let options = [Option<"roundsProducts", "bf16", "bool", "false",
+                        "Round the operands of large float32 products to bfloat16">];
 }
 
 def Fuse : Pass<"fuse", "mlir::func::FuncOp"> {
   let summary = "Compute elements where they are read, if that repeats no work";
 }
 
-def Winograd : Pass<"winograd", "mlir::func::FuncOp"> {
-  let summary = "Compute wide 3x3 convolutions with 4/9 of the products";
-  let description = [{
-    Takes the convolutions that `--expand-ops` leaves. It runs after fusion, so
-    that the elementwise code behind one can join its output transform.
-  }];
+def JoinInPlace : Pass<"join-in-place", "mlir::func::FuncOp"> {
+  let summary = "Compute the parts of a concatenation in it, and read them from there";
+}
+
+def SimplifyMath : Pass<"simplify-math", "mlir::func::FuncOp"> {
+  let summary = "Save a product in swish, and a division in GELU";
 }
 
 def AssignInPlace : Pass<"assign-in-place", "mlir::ModuleOp"> {

@@ -68,7 +68,11 @@ static bool usesOffset(Operation *op) {
 }
 
 static bool fitsKernel(Operation *op) {
-  return isa<UpdateOp, func::ReturnOp>(op) || isIndexArithmetic(op) ||
+  if (isa<StripsOp>(op->getParentOp()))
+    return isScalarArithmetic(op) ||
+           (isa<LaunchOp, LoadOp, tensor::EmptyOp, YieldOp>(op) &&
+            usesOffset(op));
+  return isa<UpdateOp, StripsOp, func::ReturnOp>(op) || isIndexArithmetic(op) ||
          (getNest(op) && isBodyOp(op) && usesOffset(op));
 }
 

@@ -40,6 +40,13 @@ def fit(
 if __name__ == "__main__":
     fit("exp(x)", math.exp, -math.log(2) / 2, math.log(2) / 2, 6)
     fit(
+        "exp(x) between the table's steps",
+        math.exp,
+        -math.log(2) / 64,
+        math.log(2) / 64,
+        2,
+    )
+    fit(
         "log(1 + x) / x",
         lambda x: math.log1p(x) / x,
         math.sqrt(0.5) - 1,

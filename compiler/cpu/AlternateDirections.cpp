@@ -50,13 +50,17 @@ static void alternate(UpdateOp update, Value counter, const Target &target) {
   if (bytes <= target.l1Bytes / 2 || bytes > 2 * target.l2Bytes)
     return;
 
+  bool hasPairs = kernel.hasNarrowPairs();
   ImplicitLocOpBuilder builder(update.getLoc(), update);
   Value odd = arith::AndIOp::create(builder, counter,
                                     arith::ConstantIndexOp::create(builder, 1));
-  if (*columns >= 2 * width.getInt())
+  if (*columns >= 2 * width.getInt()) {
     reverseBlocks(update.getBlock().getArguments().back(), width.getInt(), odd);
-  for (BlockArgument loop : kernel.contraction.getBlock().getArguments())
-    reverseBlocks(loop, 1, odd);
+    update->setAttr(alternatesAttr, builder.getUnitAttr());
+  }
+  if (!hasPairs)
+    for (BlockArgument loop : kernel.contraction.getBlock().getArguments())
+      reverseBlocks(loop, 1, odd);
 }
 
 namespace {

@@ -36,6 +36,16 @@ static Value emitExtreme(CodeBuilder &builder, arith::CmpFPredicate wins,
                      result);
 }
 
+Value cpu::emitMaximumOfNumbers(CodeBuilder &builder, Value a, Value b) {
+  Value operands[] = {a, b};
+  builder.unify(operands);
+  return arith::SelectOp::create(
+      builder,
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::OGT, operands[0],
+                            operands[1]),
+      operands[0], operands[1]);
+}
+
 Value cpu::emitCombination(CodeBuilder &builder, arith::AtomicRMWKind kind,
                            Value total, Value term) {
   if (kind == arith::AtomicRMWKind::maximumf)
@@ -61,6 +71,27 @@ Value cpu::emitHorizontal(CodeBuilder &builder, arith::AtomicRMWKind kind,
     vector = emitCombination(builder, kind, low, take(half));
   }
   return vector::ExtractOp::create(builder, vector, 0);
+}
+
+Value cpu::emitHorizontals(CodeBuilder &builder, arith::AtomicRMWKind kind,
+                           Values vectors) {
+  // Each round halves the vectors. A vector then holds runs of `width` partial
+  // results, one run for each of the vectors that went into it.
+  int64_t lanes = std::ssize(vectors);
+  for (int64_t width = lanes / 2; width > 0; width /= 2) {
+    for (int64_t pair : llvm::seq(width)) {
+      auto take = [&](int64_t half) -> Value {
+        return vector::ShuffleOp::create(
+            builder, vectors[2 * pair], vectors[2 * pair + 1],
+            llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+              return (lane / width * 2 + half) * width + lane % width;
+            }));
+      };
+      Value low = take(0);
+      vectors[pair] = emitCombination(builder, kind, low, take(1));
+    }
+  }
+  return vectors[0];
 }
 
 /// The name in libm of a function that LLVM has no exact intrinsic for.

@@ -21,6 +21,13 @@ mlir::Value emitCombination(CodeBuilder &builder,
                             mlir::Value term);
 mlir::Value emitHorizontal(CodeBuilder &builder,
                            mlir::arith::AtomicRMWKind kind, mlir::Value vector);
+/// The same for as many vectors as each has lanes, giving one vector.
+mlir::Value emitHorizontals(CodeBuilder &builder,
+                            mlir::arith::AtomicRMWKind kind, Values vectors);
+
+/// For operands that are not NaN.
+mlir::Value emitMaximumOfNumbers(CodeBuilder &builder, mlir::Value a,
+                                 mlir::Value b);
 
 } // namespace firn::cpu
 

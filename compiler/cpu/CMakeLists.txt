@@ -13,12 +13,22 @@ firn_library(FirnCPU
   MachineCode.cpp
   MemoryAccess.cpp
   PackWeights.cpp
+  PairProducts.cpp
   Prefetcher.cpp
   ReductionEmitter.cpp
   Schedule.cpp
+  Strassen.cpp
   Target.cpp
   TileEmitter.cpp
   VectorMath.cpp
   Weights.cpp
+  strips/Chains.cpp
+  strips/FormStrips.cpp
+  strips/Slices.cpp
+  strips/StripEmitter.cpp
+  winograd/ChooseTiles.cpp
+  winograd/Epilogue.cpp
+  winograd/Transforms.cpp
+  winograd/Winograd.cpp
   LINK FirnBuilder FirnPlanDialect FirnRuntime
   DEPENDS FirnCPUPassesIncGen)

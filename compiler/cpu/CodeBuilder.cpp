@@ -9,6 +9,17 @@ using namespace mlir;
 using namespace firn;
 using namespace firn::cpu;
 
+/// The result has the type of the last operand.
+static LLVM::InlineAsmOp emitAssembly(CodeBuilder &builder, StringRef text,
+                                      StringRef constraints,
+                                      ValueRange operands) {
+  return LLVM::InlineAsmOp::create(
+      builder, operands.back().getType(), operands, text, constraints,
+      /*has_side_effects=*/false, /*is_align_stack=*/false,
+      LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+      /*operand_attrs=*/nullptr);
+}
+
 Type cpu::withElement(Type model, Type element) {
   auto vector = dyn_cast<VectorType>(model);
   return vector ? vector.clone(element) : element;
@@ -68,6 +79,25 @@ Value CodeBuilder::compare(arith::CmpIPredicate predicate, Value lhs,
 
 Value CodeBuilder::multiplyAdd(Value a, Value b, Value c) {
   return apply<LLVM::FMulAddOp>(a, b, c);
+}
+
+void CodeBuilder::accumulate(Value &sum, Value a, Value b) {
+  Value operands[] = {a, b, sum};
+  unify(operands);
+  // Left to itself LLVM overwrites a factor that dies, and copies the sums
+  // back, which costs a tile of paired terms a quarter of its speed.
+  sum =
+      !target.addsBesideProducts
+          ? multiplyAdd(a, b, sum)
+          : emitAssembly(*this, "vfmadd231ps $1, $2, $0", "=v,v,v,0", operands)
+                .getRes();
+}
+
+void CodeBuilder::accumulateNarrow(Value &sum, Value a, Value b) {
+  Value operands[] = {a, b, sum};
+  unify(operands);
+  sum = emitAssembly(*this, "vdpbf16ps $1, $2, $0", "=v,v,v,0", operands)
+            .getRes();
 }
 
 Value CodeBuilder::any(Value condition) {
@@ -163,6 +193,12 @@ Value CodeBuilder::addBytes(Value pointer, int64_t bytes) {
 Value CodeBuilder::addBytes(Value pointer, Value bytes) {
   return LLVM::GEPOp::create(*this, getPointerType(), getI8Type(), pointer,
                              ValueRange(bytes));
+}
+
+Value CodeBuilder::disguise(Value pointer) {
+  LLVM::InlineAsmOp nothing = emitAssembly(*this, "", "=r,0", pointer);
+  nothing.setHasSideEffects(true);
+  return nothing.getRes();
 }
 
 Value CodeBuilder::createVariable(Type type) {

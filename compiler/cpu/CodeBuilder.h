@@ -53,6 +53,10 @@ public:
                       mlir::Value rhs);
   /// a * b + c, rounded once where the processor can.
   mlir::Value multiplyAdd(mlir::Value a, mlir::Value b, mlir::Value c);
+  /// sum += a * b, on float32 vectors and in the register of `sum`.
+  void accumulate(mlir::Value &sum, mlir::Value a, mlir::Value b);
+  /// The same for words that each hold two bfloat16, whose products both count.
+  void accumulateNarrow(mlir::Value &sum, mlir::Value a, mlir::Value b);
   mlir::Value getBool(bool value) { return getInteger(value, getI1Type()); }
   mlir::Value invert(mlir::Value condition) {
     return apply<mlir::arith::XOrIOp>(condition, getBool(true));
@@ -81,6 +85,9 @@ public:
   Values reload(mlir::Value slots, mlir::TypeRange types);
   mlir::Value addBytes(mlir::Value pointer, int64_t bytes);
   mlir::Value addBytes(mlir::Value pointer, mlir::Value bytes);
+
+  /// The same pointer, in a form that LLVM cannot tell from any other.
+  mlir::Value disguise(mlir::Value pointer);
 
   mlir::Value getString(llvm::StringRef text);
   /// A vector's worth of zeros, which a load that is switched off reads.

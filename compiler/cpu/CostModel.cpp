@@ -11,6 +11,8 @@ using namespace firn::cpu;
 /// Instructions for a transcendental function, and for the sum of a vector.
 static constexpr double mathCost = 16;
 static constexpr double horizontalCost = 10;
+/// The same for each of as many vectors as there are lanes, summed at once.
+static constexpr double spreadCost = 3;
 
 CostModel::CostModel(KernelAnalysis &kernel, const Target &target,
                      Operation *packed)
@@ -98,6 +100,19 @@ double CostModel::getCostAlong(ReduceOp reduce) {
   return getCost(*reduce, loop) / getUsedLanes(loop) + horizontalCost;
 }
 
+double CostModel::getCostSpread(ReduceOp reduce, Value vectorLoop) {
+  Value along = getLoopAlong(reduce);
+  if (!along || getLanes(along) != getLanes(vectorLoop) ||
+      reduce.getContraction() || holds<CheckOp>(reduce))
+    return HUGE_VAL;
+  return (getCostAlong(reduce) - horizontalCost + spreadCost) *
+         getUsedLanes(vectorLoop);
+}
+
+bool CostModel::isSpread(ReduceOp reduce, Value vectorLoop) {
+  return getCostSpread(reduce, vectorLoop) < getCost(*reduce, vectorLoop);
+}
+
 int64_t CostModel::getLanesAlong(ReduceOp reduce) {
   bool pays = getCostAlong(reduce) < getCost(*reduce, nullptr);
   return pays ? getLanes(getLoopAlong(reduce)) : 1;
@@ -110,10 +125,11 @@ double CostModel::getCycles(std::optional<unsigned> vectorLoop) {
     Value loop = vectorLoop && *vectorLoop < depth ? kernel.getLoop(*vectorLoop)
                                                    : nullptr;
     double cost = getCost(op, loop);
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      cost = std::min(cost, loop ? getCostSpread(reduce, loop)
+                                 : getCostAlong(reduce));
     if (loop)
       cost /= getUsedLanes(loop);
-    else if (auto reduce = dyn_cast<ReduceOp>(op))
-      cost = std::min(cost, getCostAlong(reduce));
     for (unsigned outer : llvm::seq(depth))
       cost *= double(estimate(kernel.getExtent(outer)));
     instructions += cost;
@@ -142,12 +158,13 @@ static double getStepCycles(RegisterTile tile, const TileProblem &problem,
                         : allBytes;
   double streaming =
       passing > target.l1Bytes ? double(stepBytes) / target.l2BytesPerCycle : 0;
-  double bound = std::max({sums / target.arithmeticPerCycle,
-                           loads / target.loadsPerCycle, streaming});
+  double perCycle = target.arithmeticPerCycle * (problem.isPaired ? 1.5 : 1);
+  double bound =
+      std::max({sums / perCycle, loads / target.loadsPerCycle, streaming});
   // What does not set the bound still costs a little, and so does starting a
   // tile.
   return bound + 0.05 * (loads + streaming + target.sumLatency) +
-         16.0 / double(problem.depth);
+         (16 + (problem.isPaired ? 8 + sums : 0)) / double(problem.depth);
 }
 
 /// The cost of `count` things in whole tiles of `width`, and one of the rest.
@@ -157,20 +174,21 @@ static double sumOverTiles(int64_t count, int64_t width,
   return double(whole) * getCost(width) + (rest ? getCost(rest) : 0);
 }
 
-static double getTileCycles(RegisterTile tile, const TileProblem &problem,
-                            const Target &target) {
-  auto getRowCycles = [&](int64_t rows) {
+double cpu::getRowCycles(RegisterTile tile, const TileProblem &problem,
+                         const Target &target) {
+  auto getBandCycles = [&](int64_t rows) {
     return sumOverTiles(problem.vectors, tile.vectors, [&](int64_t vectors) {
       return getStepCycles({rows, vectors}, problem, target);
     });
   };
   // A run-time size is most often a batch, and that is most often small.
+  constexpr std::array sizes{1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128, 256};
   double cycles = 0;
-  for (int64_t size : {1, 2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128, 256}) {
+  for (int64_t size : sizes) {
     int64_t rows = estimate(problem.rows, size);
-    cycles += sumOverTiles(rows, tile.rows, getRowCycles) / double(rows);
+    cycles += sumOverTiles(rows, tile.rows, getBandCycles) / double(rows);
   }
-  return cycles;
+  return cycles * double(problem.depth) / sizes.size();
 }
 
 RegisterTile cpu::chooseRegisterTile(const TileProblem &problem,
@@ -183,14 +201,15 @@ RegisterTile cpu::chooseRegisterTile(const TileProblem &problem,
          rows <= std::min(problem.maxRows, estimate(problem.rows)); ++rows) {
       // Besides the sums, a step holds a vector of weights for each column and
       // the operands that it uses again.
-      int64_t held = rows == 1                ? 2
+      int64_t held = problem.isPaired         ? 3 * vectors + 5
+                     : rows == 1              ? 2
                      : problem.broadcastsRows ? vectors + 1
-                                              : vectors * (rows + 1);
+                                              : vectors * 2 * problem.taps;
       RegisterTile tile{rows, vectors};
       if (vectors == problem.fixedVectors.value_or(vectors) &&
           rows * vectors + held <= target.vectorRegisters &&
-          getTileCycles(tile, problem, target) <
-              getTileCycles(best, problem, target))
+          getRowCycles(tile, problem, target) <
+              getRowCycles(best, problem, target))
         best = tile;
     }
   return best;

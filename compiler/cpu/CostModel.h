@@ -18,6 +18,8 @@ public:
   int64_t getLanes(mlir::Value loop);
   /// See getLanesAlong in Schedule.h.
   int64_t getLanesAlong(ReduceOp reduce);
+  /// See isSpread in Schedule.h.
+  bool isSpread(ReduceOp reduce, mlir::Value vectorLoop);
   /// The cycles of the whole nest, with vectors along a loop or along none.
   double getCycles(std::optional<unsigned> vectorLoop);
 
@@ -26,6 +28,7 @@ private:
   double getAccessCost(mlir::Operation *access, mlir::Value vectorLoop);
   double getCost(mlir::Operation &op, mlir::Value vectorLoop);
   double getCostAlong(ReduceOp reduce);
+  double getCostSpread(ReduceOp reduce, mlir::Value vectorLoop);
 
   KernelAnalysis &kernel;
   const Target &target;
@@ -47,9 +50,17 @@ struct TileProblem {
   /// product, and not by neighbouring rows, as in a depthwise convolution.
   bool broadcastsRows;
   int64_t maxRows;
+  /// The extent of the innermost loop of the sums.
+  int64_t taps;
+  /// See `firn.reduce`.
+  bool isPaired = false;
   /// Set if the weights are packed already.
   std::optional<int64_t> fixedVectors;
 };
+
+/// The mean cycles for all the sums of one row.
+double getRowCycles(RegisterTile tile, const TileProblem &problem,
+                    const Target &target);
 
 RegisterTile chooseRegisterTile(const TileProblem &problem,
                                 const Target &target);

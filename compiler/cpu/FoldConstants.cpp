@@ -26,8 +26,9 @@ using namespace firn;
 using namespace firn::cpu;
 namespace orc = llvm::orc;
 
-/// A result may be this many times its inputs, as packed weights are, or small.
-static constexpr int64_t maxGrowth = 4;
+/// A result may be this many times its inputs, as transformed filters are, or
+/// small.
+static constexpr int64_t maxGrowth = 16;
 static constexpr int64_t smallBytes = int64_t(256) << 10;
 
 static int64_t getSize(Value tensor) {
@@ -90,7 +91,7 @@ compileKernels(ModuleOp module, ArrayRef<LaunchOp> launches) {
   for (LaunchOp launch : launches)
     if (done.insert(launch.getKernel()).second)
       emitKernel(builder, symbols.lookup<func::FuncOp>(launch.getKernel()))
-          .setLinkage(LLVM::Linkage::External);
+          .launcher.setLinkage(LLVM::Linkage::External);
 
   auto context = std::make_unique<llvm::LLVMContext>();
   auto translated = translateToLLVM(*code, *target->createMachine(), *context);

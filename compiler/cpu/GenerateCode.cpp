@@ -8,6 +8,7 @@
 #include "compiler/cpu/MemoryAccess.h"
 #include "compiler/cpu/Passes.h"
 #include "compiler/cpu/Weights.h"
+#include "compiler/cpu/strips/StripEmitter.h"
 #include "dialects/firn/Module.h"
 #include "dialects/firn/StateOps.h"
 #include "dialects/plan/PlanOps.h"
@@ -395,10 +396,16 @@ struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
                            LLVM::Linkage::External, weightsName,
                            /*value=*/nullptr, plan::bufferAlignment);
 
-    for (func::FuncOp kernel : getKernels(module)) {
-      emitKernel(builder, kernel);
+    SmallVector<func::FuncOp> kernels = getKernels(module);
+    llvm::StringMap<double> cycles;
+    for (func::FuncOp kernel :
+         llvm::make_filter_range(kernels, getKernelUpdate))
+      cycles[kernel.getName()] = emitKernel(builder, kernel).cycles;
+    for (func::FuncOp kernel :
+         llvm::make_filter_range(kernels, getKernelStrips))
+      emitStrips(builder, kernel, cycles);
+    for (func::FuncOp kernel : kernels)
       kernel.erase();
-    }
     WeightsLayout weights;
     // The planner has put each function before those that call it.
     for (plan::FunctionOp function :

@@ -136,6 +136,60 @@ bool KernelAnalysis::isGuarded(ArrayRef<Value> by) {
   return guarded;
 }
 
+Product KernelAnalysis::findProduct(std::optional<unsigned> columns) {
+  SmallVector<LoadOp> loads;
+  if (contraction)
+    contraction->walk([&](LoadOp load) { loads.push_back(load); });
+  if (loads.size() != 2 || loops.empty())
+    return {};
+  for (int which : {1, 0})
+    if (dependsOn(loads[which], getLoop(columns.value_or(loops.size() - 1))))
+      return {loads[which], loads[1 - which]};
+  return {};
+}
+
+bool KernelAnalysis::hasNarrowPairs() {
+  Product product = findProduct();
+  if (!product.weights || !contraction.getType().isF32())
+    return false;
+  ReduceOp innermost = getInnermost(contraction);
+  TermShape term(innermost.getBlock(), innermost.getKind());
+  auto isWidened = [&](Value factor) {
+    auto widened = factor.getDefiningOp<arith::ExtFOp>();
+    return widened && widened.getIn().getType().isBF16() &&
+           (widened.getIn() == product.weights ||
+            widened.getIn() == product.other);
+  };
+  ArrayRef<int64_t> extents = innermost.getStaticExtents();
+  return term.product && llvm::all_of(term.product.getOperands(), isWidened) &&
+         !extents.empty() && extents.back() > 0 && extents.back() % 2 == 0 &&
+         !dependsOn(product.other, getLoop(loops.size() - 1)) &&
+         dependsOn(product.weights,
+                   innermost.getBlock().getArguments().back()) &&
+         getStride(product.other, innermost.getBlock().getArguments().back()) ==
+             1;
+}
+
+bool KernelAnalysis::canCopy(LoadOp load) {
+  auto isInner = [](const Atom &atom) {
+    return atom.kind == Atom::Symbol &&
+           getNest(Value(atom.value).getParentBlock()->getParentOp());
+  };
+  return !indices.getOffset(load).anyAtom([&](const Atom &atom) {
+    return isInner(atom) || (atom.kind == Atom::Loop &&
+                             atom.getExtent().anyAtom([&](const Atom &part) {
+                               return part.kind == Atom::Loop || isInner(part);
+                             }));
+  });
+}
+
+bool cpu::isPreparedOnce(Value weights, Operation *user,
+                         const DenseSet<Value> &constants) {
+  return constants.contains(weights) ||
+         (isa<scf::WhileOp, StripsOp>(user->getParentOp()) &&
+          weights.getParentBlock() != user->getBlock());
+}
+
 unsigned KernelAnalysis::getNaturalDepth(Operation *op) const {
   const llvm::SmallBitVector &loopsUsed = opDependences.at(op);
   unsigned depth = loops.size();

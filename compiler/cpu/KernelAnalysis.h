@@ -25,6 +25,13 @@ struct TermShape {
 /// The innermost reduction that shares its accumulator with `reduce`.
 ReduceOp getInnermost(ReduceOp reduce);
 
+/// The two loads whose products a contraction sums.
+struct Product {
+  /// Varies with the columns.
+  LoadOp weights;
+  LoadOp other;
+};
+
 class KernelAnalysis {
 public:
   explicit KernelAnalysis(UpdateOp update);
@@ -45,6 +52,16 @@ public:
   bool canJam(mlir::Value loop);
   /// Whether a guard inside a reduction varies with all of these loops.
   bool isGuarded(llvm::ArrayRef<mlir::Value> by);
+
+  /// With the columns along a loop, or along the last. Null if there is no
+  /// such.
+  Product findProduct(std::optional<unsigned> columns = std::nullopt);
+  /// Whether the contraction sums products of bfloat16 in float32, with the
+  /// terms of its innermost loop in pairs whose inputs are neighbours.
+  bool hasNarrowPairs();
+  /// Whether a nest of its own, over the loops that `load` varies with, can
+  /// read the same elements.
+  bool canCopy(LoadOp load);
 
   /// How many of the nest's loops enclose this op of its body. Ops move out of
   /// loops only where a reduction does, as in a softmax.
@@ -69,6 +86,11 @@ private:
   llvm::DenseMap<mlir::Operation *, llvm::SmallBitVector> opDependences;
   unsigned hoistedDepth;
 };
+
+/// Whether work on `weights` alone is not repeated with `user`: it is folded,
+/// or hoisted out of the loop around. `constants` is what `findConstants` gave.
+bool isPreparedOnce(mlir::Value weights, mlir::Operation *user,
+                    const llvm::DenseSet<mlir::Value> &constants);
 
 /// A size for cost models, with a guess for what is known only at run time.
 int64_t estimate(const Index &size, int64_t guess = 32);

@@ -42,6 +42,7 @@ private:
     std::optional<int64_t> block = schedule.loops[loop].block;
     return block ? ceilDiv(getTiles(loop), *block) : Index(1);
   }
+  Value emitIsBackwards();
   void startPrefetching();
   void emitCopy(unsigned loop, Point &point);
   void emitLoops(unsigned depth, Points points);
@@ -113,7 +114,27 @@ Value NestEmitter::emitCycles() {
   return builder.createOrFold<arith::FPToSIOp>(builder.getI64Type(), cycles);
 }
 
+/// Whether the second panel of weights lies before the first.
+Value NestEmitter::emitIsBackwards() {
+  Index offset = kernel.indices.getOffset(kernel.findProduct().weights);
+  auto locate = [&](int64_t panel) {
+    Point point = origin;
+    point.indices[kernel.getLoop(0)] = panel * schedule.loops[0].tile;
+    return tile.evaluate(offset, point).value_or(0);
+  };
+  return tile.emitCompare(arith::CmpIPredicate::slt, locate(1), locate(0));
+}
+
 void NestEmitter::emitTasks(Value begin, Value end) {
+  // Each thread keeps its panels, whichever way they are taken.
+  if (kernel.update->hasAttr(alternatesAttr)) {
+    Value isBackwards = emitIsBackwards(), count = emitTaskCount();
+    auto choose = [&](Value forwards, Value mirrored) {
+      return builder.apply<arith::SelectOp>(
+          isBackwards, builder.apply<arith::SubIOp>(count, mirrored), forwards);
+    };
+    std::tie(begin, end) = std::pair{choose(begin, end), choose(end, begin)};
+  }
   Shape counts =
       llvm::map_to_vector<4>(llvm::seq(kernel.getNumLoops()),
                              [&](unsigned loop) { return getBlocks(loop); });
@@ -267,14 +288,20 @@ void NestEmitter::emitLoops(unsigned depth, Points points) {
   });
 }
 
-LLVM::LLVMFuncOp cpu::emitKernel(CodeBuilder &builder, func::FuncOp function) {
+SmallVector<Type> cpu::getLauncherSlots(CodeBuilder &builder,
+                                        func::FuncOp kernel) {
+  SmallVector<Type> types{builder.getPointerType()};
+  for (Type type : kernel.getArgumentTypes())
+    types.push_back(builder.convertType(type));
+  return types;
+}
+
+EmittedKernel cpu::emitKernel(CodeBuilder &builder, func::FuncOp function) {
   KernelAnalysis kernel(getKernelUpdate(function));
   Schedule schedule = chooseSchedule(kernel, builder.target);
   std::string name = getLauncherName(function.getName());
   Type pointer = builder.getPointerType(), number = builder.getI64Type();
-  SmallVector<Type> types{pointer};
-  for (Type type : function.getArgumentTypes())
-    types.push_back(builder.convertType(type));
+  SmallVector<Type> types = getLauncherSlots(builder, function);
 
   // The body is a function of its own so that its pointers can be `noalias`.
   SmallVector<Type> parameters(types);
@@ -306,5 +333,6 @@ LLVM::LLVMFuncOp cpu::emitKernel(CodeBuilder &builder, func::FuncOp function) {
                 launcher.getArgument(0), nest.emitTaskCount(),
                 nest.emitCycles()});
   LLVM::ReturnOp::create(builder, ValueRange());
-  return launcher;
+  return {launcher,
+          kernel.update.getDynamicExtents().empty() ? schedule.cycles : 0};
 }

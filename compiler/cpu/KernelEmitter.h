@@ -11,9 +11,17 @@ namespace firn::cpu {
 /// takes a pointer to 8-byte slots: the instance, then the kernel's arguments.
 std::string getLauncherName(llvm::StringRef kernel);
 
-/// Returns the launcher.
-mlir::LLVM::LLVMFuncOp emitKernel(CodeBuilder &builder,
-                                  mlir::func::FuncOp kernel);
+llvm::SmallVector<mlir::Type> getLauncherSlots(CodeBuilder &builder,
+                                               mlir::func::FuncOp kernel);
+
+struct EmittedKernel {
+  mlir::LLVM::LLVMFuncOp launcher;
+  /// On one core; 0 if the extents are known only at run time.
+  double cycles;
+};
+
+/// For a kernel that is an update.
+EmittedKernel emitKernel(CodeBuilder &builder, mlir::func::FuncOp kernel);
 
 } // namespace firn::cpu
 

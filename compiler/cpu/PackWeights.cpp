@@ -23,7 +23,8 @@ static SmallVector<const Atom *> getLoopsOf(const Index &offset, LoopsOp op) {
       [&](const Atom *loop) { return offset.dependsOn(*loop); });
 }
 
-static void pack(UpdateOp update, LoadOp load, int64_t width) {
+/// Each column holds `group` terms in a row.
+static void pack(UpdateOp update, LoadOp load, int64_t width, int64_t group) {
   TensorBuilder builder(update);
   Index offset = builder.indices.getOffset(load);
   SmallVector<const Atom *> outer = getLoopsOf(offset, update), inner;
@@ -42,6 +43,13 @@ static void pack(UpdateOp update, LoadOp load, int64_t width) {
   };
   Shape shape = arrange([](const Atom *loop) { return loop->getExtent(); },
                         ceilDiv(column->getExtent(), width), width);
+  auto locate = [&](Indices at) {
+    if (group == 1)
+      return linearize(at, shape);
+    Index within = floorMod(at[at.size() - 2], group);
+    return linearize(at, shape) + at.back() * (group - 1) -
+           within * (width - 1);
+  };
   Tensor weights(load.getSource());
   bool isGuarded = load->getParentOfType<scf::IfOp>();
   Tensor packed = firn::update(
@@ -58,7 +66,7 @@ static void pack(UpdateOp update, LoadOp load, int64_t width) {
         Scalar exists = feature < column->getExtent();
         if (isGuarded)
           exists = exists & inRange(source, weights.getCount());
-        out.store(linearize(at, shape),
+        out.store(locate(at),
                   when(exists, [&] { return weights.at(source); }, 0));
       });
 
@@ -67,7 +75,7 @@ static void pack(UpdateOp update, LoadOp load, int64_t width) {
               floorDiv(Index(*column), width), floorMod(Index(*column), width));
   builder.setInsertionPoint(load);
   load.getSourceMutable().assign(packed.getValue());
-  load.getIndicesMutable().assign(emitIndex(builder, linearize(at, shape)));
+  load.getIndicesMutable().assign(emitIndex(builder, locate(at)));
   update->setAttr(panelAttr, builder.getI64IntegerAttr(width));
 }
 
@@ -97,16 +105,14 @@ struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
     for (UpdateOp update : getOpsOutsideBodies<UpdateOp>(getOperation())) {
       if (constants.contains(update) || !holds<ReduceOp>(update))
         continue;
-      // The packing of what a loop captures is hoisted, and so is as cheap.
       auto isConstant = [&](Value tensor) {
-        return constants.contains(tensor) ||
-               (isa<scf::WhileOp>(update->getParentOp()) &&
-                tensor.getParentBlock() != update->getBlock());
+        return isPreparedOnce(tensor, update, constants);
       };
       KernelAnalysis kernel(update);
       if (std::optional<Packing> packing =
               choosePacking(kernel, *target, isConstant))
-        pack(update, packing->weights, limitWidth(update, *packing));
+        pack(update, packing->weights, limitWidth(update, *packing),
+             target->multipliesBFloat16 && kernel.hasNarrowPairs() ? 2 : 1);
     }
     eraseDeadCode(body);
   }

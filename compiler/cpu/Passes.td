@@ -8,6 +8,34 @@ class TargetPass<string name, string root> : Pass<name, root> {
     Option<"cpu", "cpu", "std::string", [{""}], "Default: this machine's">];
 }
 
+def ChooseWinogradTiles : TargetPass<"cpu-choose-winograd-tiles", "mlir::func::FuncOp"> {
+  let summary = "Mark the convolutions that are faster in Winograd's tiles, and say which";
+}
+
+def Strassen : TargetPass<"cpu-strassen", "mlir::func::FuncOp"> {
+  let summary = "Multiply large matrices with seven products of their quarters";
+}
+
+def Winograd : TargetPass<"cpu-winograd", "mlir::func::FuncOp"> {
+  let summary = "Compute the marked convolutions with fewer products";
+  let description = [{
+    It runs after fusion, so that the elementwise code or the pool behind a
+    convolution can join its output transform.
+  }];
+}
+
+def PairProducts : TargetPass<"cpu-pair-products", "mlir::func::FuncOp"> {
+  let summary = "Trade a third of a contraction's products for additions";
+  let description = [{
+    For processors that add beside their multiply-adds. Scales the operands by
+    powers of two, and gives the `firn.reduce` the corrections for its pairs.
+  }];
+}
+
+def FormStrips : TargetPass<"cpu-form-strips", "mlir::func::FuncOp"> {
+  let summary = "Run chains of nests strip by strip, so that the tensors between them stay in cache";
+}
+
 def PackWeights : TargetPass<"cpu-pack-weights", "mlir::func::FuncOp"> {
   let summary = "Lay out the weights of a contraction in the order that it reads them";
   let description = [{

@@ -22,7 +22,10 @@ namespace {
 class ReductionEmitter {
 public:
   ReductionEmitter(TileEmitter &tile, ReduceOp op, Points points);
-  void run();
+  /// Gives each point's result, which is a vector of partial results if the
+  /// reduction runs along its innermost loop.
+  Values run();
+  bool runsAlong() const { return lanesAlong > 1; }
 
 private:
   Values getSums(Points points);
@@ -34,8 +37,23 @@ private:
 
   void emitLoops(ReduceOp reduce, unsigned depth, Points points);
   void emitInnermostLoop(ReduceOp reduce, const Index &extent, Points points);
+  LoadOp findBroadcast(Points points);
+  bool overlaps(LoadOp load, Value loop, const Point &point);
+  bool hasPeeledRows(const Point &point) {
+    return point.rowLoop &&
+           tile.kernel.indices.get(point.rowLoop)
+               .getAtom()
+               ->getExtent()
+               .getConstant() &&
+           tile.kernel.isGuarded(point.rowLoop);
+  }
+  bool takesNarrowPairs(Points points);
+  void emitNarrowPairs(ReduceOp reduce, Points points);
+  Index emitPairs();
+  void emitRound(const Index &round, int64_t third);
   void emitTerms(Block &block, Points points);
   void emitGuarded(scf::IfOp guard, Points points);
+  Value combine(Value sum, Value term, Value original);
   void add(Point &point, const TermShape &term);
 
   TileEmitter &tile;
@@ -125,6 +143,8 @@ void ReductionEmitter::emitLoops(ReduceOp reduce, unsigned depth,
     return emitTerms(body, points);
   Index extent = tile.getExtents(reduce, *points[0])[depth];
   bool isInnermost = reduce == innermost && depth + 1 == body.getNumArguments();
+  if (isInnermost && takesNarrowPairs(points))
+    return emitNarrowPairs(reduce, points);
   if (isInnermost && (lanesAlong > 1 || parts > 1))
     return emitInnermostLoop(reduce, extent, points);
 
@@ -143,8 +163,57 @@ void ReductionEmitter::emitLoops(ReduceOp reduce, unsigned depth,
       count * copies * std::ssize(points) > maxUnrolledTerms)
     return loop(0, extent, points, step);
   llvm::SaveAndRestore unrolled(copies, copies * count);
-  for (int64_t index : llvm::seq(count))
+  LoadOp shared = findBroadcast(points);
+  // With vectors of inputs, as in a depthwise convolution, a point takes all
+  // its terms before the next, so that only a window of them is in registers.
+  if (isInnermost && !shared && op == tile.kernel.contraction &&
+      (!TermShape(body, op.getKind()).guard || hasPeeledRows(*points[0]))) {
+    for (Point *point : points)
+      for (int64_t index : llvm::seq(count)) {
+        point->indices[argument] = index;
+        emitTerms(body, point);
+      }
+    return;
+  }
+  if (!shared) {
+    for (int64_t index : llvm::seq(count))
+      step(index);
+    return;
+  }
+  // A broadcast is read again by each tap: kept, it would push the sums out of
+  // their registers.
+  Value source = shared.getSource(), pointer = points[0]->values.at(source);
+  auto aim = [&](Value to) {
+    for (Point *point : points)
+      point->values[source] = to;
+  };
+  for (int64_t index : llvm::seq(count)) {
+    if (index > 0 && overlaps(shared, argument, *points[0]))
+      aim(builder.disguise(pointer));
     step(index);
+  }
+  aim(pointer);
+}
+
+/// The operand of a contraction that all lanes share; null if there is none.
+LoadOp ReductionEmitter::findBroadcast(Points points) {
+  KernelAnalysis &kernel = tile.kernel;
+  Value loop = points[0]->vectorLoop;
+  if (op != kernel.contraction || !loop || lanesAlong > 1)
+    return nullptr;
+  LoadOp other =
+      kernel.findProduct(cast<BlockArgument>(loop).getArgNumber()).other;
+  return other && !kernel.dependsOn(other, loop) ? other : nullptr;
+}
+
+/// Whether the steps of `loop` reach what `load` reads in the tile's next row.
+bool ReductionEmitter::overlaps(LoadOp load, Value loop, const Point &point) {
+  if (!point.rowLoop)
+    return false;
+  std::optional<Index> step = tile.kernel.getStride(load, loop),
+                       row = tile.kernel.getStride(load, point.rowLoop);
+  const Index &steps = tile.kernel.indices.get(loop).getAtom()->getExtent();
+  return step && row && (*step * (steps - 1) - *row).isNonNegative();
 }
 
 /// Deals the steps out to the partial sums in turn.
@@ -180,8 +249,130 @@ void ReductionEmitter::emitInnermostLoop(ReduceOp reduce, const Index &extent,
 }
 
 //===----------------------------------------------------------------------===//
+// Paired terms
+//===----------------------------------------------------------------------===//
+
+bool ReductionEmitter::takesNarrowPairs(Points points) {
+  const Mask &mask = points[0]->mask;
+  return builder.target.multipliesBFloat16 && op == tile.kernel.contraction &&
+         mask.lanes * getElementBytes(op.getType()) ==
+             builder.target.vectorBytes &&
+         !mask.guard && tile.kernel.update->hasAttr(panelAttr) &&
+         tile.kernel.hasNarrowPairs();
+}
+
+/// Two terms of bfloat16 are read as one word, and summed by one instruction. A
+/// panel is whole, so its lanes need no mask.
+void ReductionEmitter::emitNarrowPairs(ReduceOp reduce, Points points) {
+  Block &body = reduce.getBlock();
+  Product product = tile.kernel.findProduct();
+  auto indexOps =
+      llvm::filter_to_vector(llvm::make_pointer_range(body), isIndexArithmetic);
+  Type word = builder.getI32Type(),
+       words = VectorType::get(points[0]->mask.lanes, word);
+  auto step = [&](const Index &pair) {
+    tile.prefetcher.step();
+    tile.prefetcher.step();
+    for (Point *point : points) {
+      point->indices[body.getArguments().back()] = 2 * pair;
+      tile.emitOps(indexOps, point);
+      Value inputs = tile.loadAs(product.other, *point, word);
+      builder.accumulateNarrow(sums[point][part], inputs,
+                               tile.loadAs(product.weights, *point, words));
+    }
+  };
+  int64_t pairs = reduce.getStaticExtents().back() / 2, rounds = pairs / parts;
+  loop(0, rounds, points, [&](const Index &round) {
+    for (part = 0; part < parts; ++part)
+      step(round * parts + part);
+  });
+  for (part = 0; rounds * parts + part < pairs; ++part)
+    step(rounds * parts + part);
+  part = 0;
+}
+
+/// Adds a term from each third of the sums.
+void ReductionEmitter::emitRound(const Index &round, int64_t third) {
+  TermShape term(op.getBlock(), op.getKind());
+  auto ops = llvm::filter_to_vector(
+      llvm::make_pointer_range(op.getBlock().without_terminator()),
+      [&](Operation *inner) { return inner != term.product; });
+  auto getFactors = [&](Point *point, int64_t part) {
+    point->indices[op.getBlock().getArgument(0)] = round + part * third;
+    tile.emitOps(ops, point);
+    Value left = tile.get(*point, term.product.getLhs());
+    return std::pair(left, tile.get(*point, term.product.getRhs()));
+  };
+  for (int step = 0; step < 3; ++step)
+    tile.prefetcher.step();
+  // The two products of a sum are half a tile apart, so that neither waits.
+  for (auto [number, point] : llvm::enumerate(all)) {
+    auto [x0, w0] = getFactors(point, 0);
+    auto [x1, w1] = getFactors(point, 1);
+    Value first = builder.apply<arith::AddFOp>(x0, w1);
+    builder.accumulate(sums[point][0], first,
+                       builder.apply<arith::AddFOp>(x1, w0));
+    int64_t vectors = std::ssize(all) / point->rows;
+    Point *other = all[(number + point->rows / 2 * vectors) % all.size()];
+    auto [x2, w2] = getFactors(other, 2);
+    builder.accumulate(sums[other][0], x2, w2);
+  }
+}
+
+/// Sums what can be paired, unless a correction of the tile forbids it. Returns
+/// the first term that is left.
+Index ReductionEmitter::emitPairs() {
+  auto addUp = [&](auto values) {
+    Value total;
+    for (Value value : values)
+      total = total ? builder.apply<arith::AddFOp>(total, value) : value;
+    return total;
+  };
+  auto getCorrections = [&](Point *point) {
+    return llvm::map_to_vector(op.getCorrections(), [&](Value correction) {
+      return tile.get(*point, correction);
+    });
+  };
+  SetVector<Value> distinct;
+  for (Point *point : all)
+    distinct.insert_range(getCorrections(point));
+  Value total = addUp(llvm::concat<const Value>(
+      llvm::make_filter_range(distinct, std::not_fn(isVector)),
+      llvm::make_filter_range(distinct, isVector)));
+  // Lanes that are off hold zeros, or a copy of one that is on.
+  Value isAllowed = builder.invert(builder.any(
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, total, total)));
+
+  int64_t third = op.getStaticExtents()[0] / 3;
+  branch(isAllowed, all, [&] {
+    for (Point *point : all)
+      sums[point][0] = addUp(getCorrections(point));
+    loop(0, third, all, [&](const Index &round) { emitRound(round, third); });
+  });
+  return tile.makeSymbol(
+      builder.apply<arith::SelectOp>(isAllowed, builder.getInteger(3 * third),
+                                     builder.getInteger(0)),
+      {0, 3 * third});
+}
+
+//===----------------------------------------------------------------------===//
 // Terms
 //===----------------------------------------------------------------------===//
+
+/// A pool's rule lifts NaN to a constant, which leaves one instruction.
+Value ReductionEmitter::combine(Value sum, Value term, Value original) {
+  auto select = original.getDefiningOp<arith::SelectOp>();
+  auto test =
+      select ? select.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
+  APFloat least(0.0);
+  if (op.getKind() != arith::AtomicRMWKind::maximumf || !test ||
+      test.getPredicate() != arith::CmpFPredicate::OLT ||
+      test.getRhs() != select.getTrueValue() ||
+      !matchPattern(select.getFalseValue(), m_ConstantFloat(&least)) ||
+      least.isNaN())
+    return emitCombination(builder, op.getKind(), sum, term);
+  return emitMaximumOfNumbers(builder, sum, term);
+}
 
 void ReductionEmitter::add(Point &point, const TermShape &term) {
   Value &sum = sums[&point][part];
@@ -189,8 +380,7 @@ void ReductionEmitter::add(Point &point, const TermShape &term) {
   Value next = product
                    ? builder.multiplyAdd(tile.get(point, product.getLhs()),
                                          tile.get(point, product.getRhs()), sum)
-                   : emitCombination(builder, op.getKind(), sum,
-                                     tile.get(point, term.value));
+                   : combine(sum, tile.get(point, term.value), term.value);
   // Lanes past the end of a tile are never stored, but those past the end of
   // the reduction would be summed.
   Value runs =
@@ -205,7 +395,7 @@ void ReductionEmitter::emitTerms(Block &block, Points points) {
     if (&inner != term.nested && &inner != term.guard && &inner != term.product)
       ops.push_back(&inner);
   if (!term.nested && !term.guard) {
-    if (op == tile.kernel.contraction)
+    if (op == tile.kernel.contraction && points[0] == all[0])
       tile.prefetcher.step();
     return tile.emitOps(ops, points, [&](Point &point) { add(point, term); });
   }
@@ -248,7 +438,7 @@ void ReductionEmitter::emitGuarded(scf::IfOp guard, Points points) {
       });
 }
 
-void ReductionEmitter::run() {
+Values ReductionEmitter::run() {
   Value identity = arith::getIdentityValue(op.getKind(), op.getType(), builder,
                                            builder.getLoc());
   if (int64_t lanes = std::max(lanesAlong, all[0]->mask.lanes); lanes > 1)
@@ -256,20 +446,61 @@ void ReductionEmitter::run() {
   setSums(all, Values(all.size() * parts, identity));
   if (op == tile.kernel.contraction)
     tile.prefetcher.fetchEpilogue(all);
-  emitLoops(op, 0, all);
+  if (op.getCorrections().empty() || parts > 1 ||
+      all[0]->mask.lanes * getElementBytes(op.getType()) !=
+          builder.target.vectorBytes)
+    emitLoops(op, 0, all);
+  else
+    loop(emitPairs(), op.getStaticExtents()[0], all, [&](const Index &index) {
+      for (Point *point : all)
+        point->indices[op.getBlock().getArgument(0)] = index;
+      emitTerms(op.getBlock(), all);
+    });
 
+  Values results;
   for (Point *point : all) {
     Values &partial = sums[point];
     for (int64_t half = parts / 2; half > 0; half /= 2)
       for (int64_t number : llvm::seq(half))
         partial[number] = emitCombination(
             builder, op.getKind(), partial[number], partial[number + half]);
-    tile.bind(*point, op,
-              lanesAlong > 1 ? emitHorizontal(builder, op.getKind(), partial[0])
-                             : partial[0]);
+    results.push_back(partial[0]);
   }
+  return results;
+}
+
+/// Runs the reduction for each lane of `point` as for a scalar, and combines
+/// all their partial results at once.
+static Value emitSpread(TileEmitter &tile, ReduceOp op, Point &point) {
+  std::deque<Point> lanes;
+  for (int64_t lane : llvm::seq(point.mask.active))
+    lanes.push_back(tile.takeLane(point, lane, op));
+  auto points = llvm::to_vector(llvm::make_pointer_range(lanes));
+  // Half of the registers are left for the terms.
+  Values partials;
+  for (Points rest = points; !rest.empty();) {
+    Points some = rest.take_front(tile.builder.target.vectorRegisters / 2);
+    llvm::append_range(partials, ReductionEmitter(tile, op, some).run());
+    rest = rest.drop_front(some.size());
+  }
+  partials.resize(point.mask.lanes, partials.back());
+  return emitHorizontals(tile.builder, op.getKind(), partials);
 }
 
 void cpu::emitReduction(TileEmitter &tile, ReduceOp op, Points points) {
-  ReductionEmitter(tile, op, points).run();
+  const Target &target = tile.builder.target;
+  int64_t lanes = points[0]->mask.lanes;
+  if (lanes > 1 && !points[0]->mask.tail && !points[0]->mask.guard &&
+      isSpread(op, points[0]->vectorLoop, tile.kernel, target) &&
+      getLanesAlong(op, tile.kernel, target) == lanes) {
+    for (Point *point : points)
+      tile.bind(*point, op, emitSpread(tile, op, *point));
+    return;
+  }
+  ReductionEmitter emitter(tile, op, points);
+  for (auto [point, result] : llvm::zip(points, emitter.run()))
+    tile.bind(*point, op,
+              emitter.runsAlong()
+                  ? emitHorizontal(tile.builder, op.getKind(), result)
+                  : result);
 }

@@ -20,13 +20,6 @@ static constexpr int64_t maxRows = 14, maxAwkwardRows = 8;
 static constexpr int64_t transposedRows = 4;
 
 namespace {
-/// The two loads whose products a contraction sums.
-struct Product {
-  /// Varies with the columns.
-  LoadOp weights;
-  LoadOp other;
-};
-
 class Scheduler {
 public:
   Scheduler(KernelAnalysis &kernel, const Target &target, LoadOp packed)
@@ -35,11 +28,17 @@ public:
   }
 
   Schedule run();
+  double estimateProducts(PairedFlag paired);
 
 private:
   void chooseVectorLoop();
 
   int64_t getDepth();
+  int64_t getTaps() {
+    Shape extents = kernel.indices.getExtents(getInnermost(kernel.contraction));
+    return extents.empty() ? 1 : std::min<int64_t>(estimate(extents.back()), 5);
+  }
+  TileProblem getTileProblem(std::optional<unsigned> rows);
   void tileContraction();
   void tileElementwise();
   bool canSplit(unsigned loop);
@@ -50,6 +49,7 @@ private:
   void blockEvenly();
   void blockForWeights();
   void tileTranspose();
+  int64_t getWeightBytes();
   bool streamsWeights();
   StoreOp findLongCopy();
 
@@ -60,18 +60,6 @@ private:
   Schedule schedule;
 };
 } // namespace
-
-static Product findProduct(KernelAnalysis &kernel, unsigned columns) {
-  SmallVector<LoadOp> loads;
-  if (kernel.contraction)
-    kernel.contraction->walk([&](LoadOp load) { loads.push_back(load); });
-  if (loads.size() != 2)
-    return {};
-  for (int which : {1, 0})
-    if (kernel.dependsOn(loads[which], kernel.getLoop(columns)))
-      return {loads[which], loads[1 - which]};
-  return {};
-}
 
 /// The innermost loop whose points share the weights, unless it is very short.
 static std::optional<unsigned> findRows(KernelAnalysis &kernel,
@@ -118,9 +106,8 @@ int64_t Scheduler::getDepth() {
   return depth;
 }
 
-void Scheduler::tileContraction() {
+TileProblem Scheduler::getTileProblem(std::optional<unsigned> rows) {
   unsigned columns = *schedule.vectorLoop;
-  std::optional<unsigned> rows = findRows(kernel, product.weights);
   TileProblem problem{
       .vectors = llvm::divideCeilSigned(
           kernel.getExtent(columns).getConstant().value_or(24 * schedule.lanes),
@@ -128,7 +115,9 @@ void Scheduler::tileContraction() {
       .depth = getDepth(),
       .broadcastsRows =
           !kernel.dependsOn(product.other, kernel.getLoop(columns)),
-      .maxRows = maxRows};
+      .maxRows = maxRows,
+      .taps = getTaps(),
+      .isPaired = !kernel.contraction.getCorrections().empty()};
   if (auto width = kernel.update->getAttrOfType<IntegerAttr>(panelAttr))
     problem.fixedVectors =
         std::max<int64_t>(width.getInt() / schedule.lanes, 1);
@@ -141,8 +130,28 @@ void Scheduler::tileContraction() {
         estimate(problem.rows, /*guess=*/1) == 1)
       problem.maxRows = maxAwkwardRows;
   }
+  return problem;
+}
 
-  RegisterTile tile = chooseRegisterTile(problem, target);
+double Scheduler::estimateProducts(PairedFlag paired) {
+  chooseVectorLoop();
+  product = kernel.findProduct();
+  std::optional<unsigned> rows = findRows(kernel, product.weights);
+  if (schedule.vectorLoop != kernel.getNumLoops() - 1 || !rows)
+    return HUGE_VAL;
+  TileProblem problem = getTileProblem(rows);
+  problem.isPaired = paired;
+  double cycles =
+      getRowCycles(chooseRegisterTile(problem, target), problem, target);
+  for (unsigned loop : llvm::seq(*schedule.vectorLoop))
+    cycles *= double(estimate(kernel.getExtent(loop)));
+  return cycles;
+}
+
+void Scheduler::tileContraction() {
+  unsigned columns = *schedule.vectorLoop;
+  std::optional<unsigned> rows = findRows(kernel, product.weights);
+  RegisterTile tile = chooseRegisterTile(getTileProblem(rows), target);
   schedule.loops[columns].tile = tile.vectors * schedule.lanes;
   if (rows) {
     schedule.loops[*rows].tile = tile.rows;
@@ -268,12 +277,21 @@ void Scheduler::tileTranspose() {
   }
 }
 
-bool Scheduler::streamsWeights() {
-  unsigned columns = kernel.getNumLoops() - 1;
+int64_t Scheduler::getWeightBytes() {
   int64_t bytes = getDepth() * getElementBytes(product.weights.getType());
   for (unsigned loop : llvm::seq(kernel.getNumLoops()))
     if (kernel.dependsOn(product.weights, kernel.getLoop(loop)))
       bytes *= estimate(kernel.getExtent(loop));
+  return bytes;
+}
+
+bool Scheduler::streamsWeights() {
+  unsigned columns = kernel.getNumLoops() - 1;
+  // The weights of one strip may be a part of a larger tensor.
+  RankedTensorType whole = product.weights.getSource().getType();
+  int64_t bytes = kernel.update->hasAttr(panelAttr) && whole.hasStaticShape()
+                      ? whole.getNumElements() * getElementBytes(whole)
+                      : getWeightBytes();
   return schedule.vectorLoop == columns && bytes > target.getResidentBytes() &&
          kernel.update.getOrdered().empty() &&
          llvm::any_of(llvm::seq(columns),
@@ -313,11 +331,14 @@ StoreOp Scheduler::findLongCopy() {
 Schedule Scheduler::run() {
   chooseVectorLoop();
   if (schedule.vectorLoop)
-    product = findProduct(kernel, *schedule.vectorLoop);
-  if (product.weights)
+    product = kernel.findProduct(schedule.vectorLoop);
+  if (product.weights) {
     tileContraction();
-  else if (schedule.vectorLoop)
+    schedule.cycles = std::max(schedule.cycles, double(getWeightBytes()) /
+                                                    target.l2BytesPerCycle);
+  } else if (schedule.vectorLoop) {
     tileElementwise();
+  }
 
   if (product.weights && streamsWeights())
     blockForWeights();
@@ -331,17 +352,27 @@ Schedule Scheduler::run() {
 }
 
 Schedule cpu::chooseSchedule(KernelAnalysis &kernel, const Target &target) {
-  bool isPacked = kernel.update->hasAttr(panelAttr) && kernel.getNumLoops() > 0;
+  bool isPacked = kernel.update->hasAttr(panelAttr);
   return Scheduler(kernel, target,
-                   isPacked
-                       ? findProduct(kernel, kernel.getNumLoops() - 1).weights
-                       : nullptr)
+                   isPacked ? kernel.findProduct().weights : nullptr)
       .run();
+}
+
+double cpu::estimateProducts(KernelAnalysis &kernel, const Target &target,
+                             PairedFlag paired) {
+  return Scheduler(kernel, target, kernel.findProduct().weights)
+      .estimateProducts(paired);
 }
 
 int64_t cpu::getLanesAlong(ReduceOp reduce, KernelAnalysis &kernel,
                            const Target &target) {
   return CostModel(kernel, target, nullptr).getLanesAlong(reduce);
+}
+
+bool cpu::isSpread(ReduceOp reduce, Value vectorLoop, KernelAnalysis &kernel,
+                   const Target &target) {
+  return reduce->getParentOp() == kernel.update &&
+         CostModel(kernel, target, nullptr).isSpread(reduce, vectorLoop);
 }
 
 std::optional<Packing>
@@ -350,21 +381,8 @@ cpu::choosePacking(KernelAnalysis &kernel, const Target &target,
   if (kernel.getNumLoops() == 0 || kernel.update->hasAttr(panelAttr))
     return std::nullopt;
   unsigned columns = kernel.getNumLoops() - 1;
-  Product product = findProduct(kernel, columns);
-  if (!product.weights)
-    return std::nullopt;
-  // The copy is a nest of its own, over the loops that the weights vary with.
-  auto isInner = [](const Atom &atom) {
-    return atom.kind == Atom::Symbol &&
-           getNest(Value(atom.value).getParentBlock()->getParentOp());
-  };
-  if (kernel.indices.getOffset(product.weights).anyAtom([&](const Atom &atom) {
-        return isInner(atom) ||
-               (atom.kind == Atom::Loop &&
-                atom.getExtent().anyAtom([&](const Atom &part) {
-                  return part.kind == Atom::Loop || isInner(part);
-                }));
-      }))
+  Product product = kernel.findProduct();
+  if (!product.weights || !kernel.canCopy(product.weights))
     return std::nullopt;
 
   // With each call, the copy pays only if many rows share it, and the weights

@@ -12,6 +12,9 @@ namespace firn::cpu {
 /// its last loop.
 constexpr llvm::StringLiteral panelAttr = "cpu.panel";
 
+/// On one whose panels may be taken from last to first.
+constexpr llvm::StringLiteral alternatesAttr = "cpu.alternates";
+
 /// Loops keep their order. Each is cut into tiles, whose points are computed
 /// together in registers, and tiles are grouped into blocks. A task is one
 /// block of every loop; threads take contiguous runs of tasks.
@@ -40,10 +43,22 @@ struct Schedule {
 
 Schedule chooseSchedule(KernelAnalysis &kernel, const Target &target);
 
+enum PairedFlag : bool { Unpaired, Paired };
+
+/// The cycles of a contraction's register tiles, with its weights packed.
+/// Infinite if it would get none with several rows.
+double estimateProducts(KernelAnalysis &kernel, const Target &target,
+                        PairedFlag paired);
+
 /// The lanes with which `reduce` runs along its own innermost loop, where its
 /// result is not a vector already; 1 if that does not pay.
 int64_t getLanesAlong(ReduceOp reduce, KernelAnalysis &kernel,
                       const Target &target);
+
+/// Whether `reduce`, whose results are the lanes of a vector, runs along its
+/// own innermost loop for each of them, as the sums of a matrix's rows do.
+bool isSpread(ReduceOp reduce, mlir::Value vectorLoop, KernelAnalysis &kernel,
+              const Target &target);
 
 /// Weights that a contraction should read from panels of `width` columns.
 struct Packing {

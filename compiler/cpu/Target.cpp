@@ -79,6 +79,12 @@ Expected<firn::cpu::Target> firn::cpu::Target::get(StringRef triple,
     target.scalesByPowersOfTwo = target.storesUnderMask = true;
     target.vectorRegisters = 32;
     target.l2Bytes = int64_t(1) << 20;
+    target.multipliesBFloat16 = info->checkFeatures("+avx512bf16");
+    if (target.cpu == "znver5") {
+      target.addsBesideProducts = true;
+      target.l1Bytes = int64_t(48) << 10;
+      target.l2BytesPerCycle = 36;
+    }
   }
   return target;
 }

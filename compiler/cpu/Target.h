@@ -24,9 +24,15 @@ struct Target {
   int64_t vectorBytes = 16;
   int64_t vectorRegisters = 16;
   bool convertsFloat16 = false;
+  /// Whether one instruction adds two products of bfloat16 to each float32
+  /// lane.
+  bool multipliesBFloat16 = false;
   /// At the speed of a plain store.
   bool storesUnderMask = false;
   bool scalesByPowersOfTwo = false;
+  /// Whether two vector additions can start in a cycle beside two
+  /// multiply-adds. Set only where that has been measured.
+  bool addsBesideProducts = false;
 
   /// Vector instructions that start in a cycle, and the cycles until a sum can
   /// be added to again. True of most cores since Skylake, Zen 2 and Neoverse
@@ -44,6 +50,8 @@ struct Target {
   /// Half of the 48 that a plain read loop reaches on Zen 3 and Zen 5, since a
   /// kernel's reads are not spread evenly.
   double l2BytesPerCycle = 24;
+  /// From beyond the second cache, with the next panel being prefetched.
+  double memoryBytesPerCycle = 10;
 };
 
 } // namespace firn::cpu

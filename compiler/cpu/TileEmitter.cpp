@@ -3,6 +3,8 @@
 #include "compiler/cpu/TileEmitter.h"
 
 #include "compiler/cpu/Arithmetic.h"
+#include "compiler/cpu/VectorMath.h"
+#include "dialects/firn/Constness.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -11,6 +13,9 @@
 using namespace mlir;
 using namespace firn;
 using namespace firn::cpu;
+
+/// More chains of a function such as exp gain nothing. Measured on Zen 5.
+static constexpr size_t chainsInStep = 4;
 
 //===----------------------------------------------------------------------===//
 // Reuse
@@ -83,6 +88,7 @@ Index TileEmitter::makeSymbol(Value value, Bounds bounds) {
 }
 
 void TileEmitter::bind(Point &point, Value value, Value generated) {
+  point.parked.erase(value);
   if (value.getType().isIndex())
     point.indices[value] = makeSymbol(generated, {});
   else
@@ -103,6 +109,31 @@ void TileEmitter::bindLanes(Point &point, Value loop, const Index &first,
     lane = &atoms.addSymbol(nullptr, {0, point.mask.active - 1});
   lanesOf[lane] = lanes;
   point.indices[loop] = first + Index(*lane);
+  point.vectorLoop = loop;
+}
+
+Point TileEmitter::takeLane(Point &point, int64_t lane, Operation *op) {
+  auto take = [&](Value value) -> Value {
+    return isVector(value)
+               ? builder.createOrFold<vector::ExtractOp>(value, lane)
+               : value;
+  };
+  Point scalar;
+  for (Value input : getInputs(op)) {
+    if (!input.getType().isIndex()) {
+      scalar.values[input] = take(get(point, input));
+      continue;
+    }
+    Index::Substitution values;
+    const Index &index = point.indices.at(input);
+    index.forEachAtom([&](const Atom &atom) {
+      if (lanesOf.contains(&atom))
+        values[&atom] =
+            atom.value ? makeSymbol(take(atom.value), atom.bounds) : lane;
+    });
+    scalar.indices[input] = index.substitute(values);
+  }
+  return scalar;
 }
 
 Shape TileEmitter::getExtents(LoopsOp op, Point &point) {
@@ -156,6 +187,9 @@ Value TileEmitter::emitCompare(arith::CmpIPredicate predicate, const Index &lhs,
 }
 
 Value TileEmitter::get(Point &point, Value value) {
+  if (auto [place, type] = point.parked.lookup(value); place)
+    return reuse({&point, {place}},
+                 [&] { return LLVM::LoadOp::create(builder, type, place); });
   return value.getType().isIndex() ? emit(point.indices.at(value))
                                    : point.values.at(value);
 }
@@ -172,10 +206,22 @@ std::optional<Index> TileEmitter::evaluate(const Index &index, Point &point) {
   });
   if (isUnknown)
     return std::nullopt;
-  Index::Substitution firstLane;
+  return inFirstLane(index.substitute(values));
+}
+
+Index TileEmitter::inFirstLane(const Index &index) const {
+  Index::Substitution zeros;
   for (const Atom *lane : llvm::make_second_range(laneAtoms))
-    firstLane[lane] = 0;
-  return index.substitute(values).substitute(firstLane);
+    zeros[lane] = 0;
+  return index.substitute(zeros);
+}
+
+Value TileEmitter::loadAs(LoadOp load, Point &point, Type type) {
+  Index offset = inFirstLane(point.indices.at(load.getIndices()[0]));
+  return reuse({load, {}, offset}, [&] {
+    return LLVM::LoadOp::create(builder, type, getPointer(load, point, offset),
+                                getElementBytes(load.getType()));
+  });
 }
 
 Value TileEmitter::getPointer(Operation *access, Point &point,
@@ -265,7 +311,8 @@ Value TileEmitter::emitLoadOp(LoadOp op, Point &point) {
   const Mask &mask = point.mask;
   Index offset = point.indices.at(op.getIndices()[0]);
   Key key{op.getSource().getAsOpaquePointer(),
-          {mask.guard, varies(offset) || mask.guard ? mask.tail : nullptr},
+          {mask.guard, varies(offset) || mask.guard ? mask.tail : nullptr,
+           point.values.at(op.getSource())},
           offset};
   return reuse(key, [&] {
     Address address = getAddress(op, point);
@@ -305,26 +352,86 @@ void TileEmitter::emitOp(Operation *op, Point &point) {
       .Default([&](Operation *) { emitScalarOp(op, point); });
 }
 
+/// Moves a value of each point to the stack, from where it is read when it is
+/// used. A function such as exp then has registers for its constants.
+void TileEmitter::park(Value value, Points points) {
+  Type type = get(*points[0], value).getType();
+  if (!isa<VectorType>(type))
+    return;
+  Value room =
+      builder.createVariable(LLVM::LLVMArrayType::get(type, points.size()));
+  auto locate = [&](Value base, size_t number) {
+    return LLVM::GEPOp::create(builder, base.getType(), type, base,
+                               ArrayRef<LLVM::GEPArg>(int32_t(number)));
+  };
+  for (auto [number, point] : llvm::enumerate(points))
+    LLVM::StoreOp::create(builder, get(*point, value), locate(room, number));
+  room = builder.disguise(room);
+  for (auto [number, point] : llvm::enumerate(points))
+    point->parked[value] = {locate(room, number), type};
+}
+
+/// Takes an op from each chain in turn. A chain may use what an earlier one
+/// computes, and stores keep their order within a chain.
+static void interleave(ArrayRef<SmallVector<Operation *>> chains,
+                       OpBuilder &builder) {
+  SmallVector<ArrayRef<Operation *>> rests(chains);
+  DenseSet<Operation *> waiting;
+  for (ArrayRef<Operation *> chain : chains)
+    waiting.insert_range(chain);
+  auto isReady = [&](Operation *op) {
+    return llvm::none_of(getInputs(op), [&](Value input) {
+      return waiting.contains(input.getDefiningOp());
+    });
+  };
+  while (!waiting.empty())
+    for (ArrayRef<Operation *> &rest : rests)
+      if (!rest.empty() && isReady(rest.front())) {
+        waiting.erase(rest.front());
+        rest.consume_front()->moveBefore(builder.getBlock(),
+                                         builder.getInsertionPoint());
+      }
+}
+
 /// Between reductions, each point is finished before the next is begun, which
-/// keeps few values alive.
+/// keeps few values alive. But a function such as exp is one long chain, of
+/// which the processor cannot look through enough, so there a few points go in
+/// step.
 void TileEmitter::emitOps(ArrayRef<Operation *> ops, Points points,
                           function_ref<void(Point &)> finish) {
   while (true) {
     ArrayRef<Operation *> straight = ops.take_until(holds<ReduceOp>);
     ops = ops.drop_front(straight.size());
-    for (Point *point : points) {
-      for (Operation *op : straight)
-        emitOp(op, *point);
-      if (ops.empty() && finish)
-        finish(*point);
+    size_t together = llvm::any_of(straight, hasVectorMath) ? chainsInStep : 1;
+    for (Points rest = points; !rest.empty();
+         rest = rest.drop_front(std::min(together, rest.size()))) {
+      SmallVector<SmallVector<Operation *>> chains;
+      for (Point *point : rest.take_front(together)) {
+        Block::iterator end = builder.getInsertionPoint();
+        Block *block = builder.getBlock();
+        Operation *before = end == block->begin() ? nullptr : &*std::prev(end);
+        for (Operation *op : straight)
+          emitOp(op, *point);
+        if (ops.empty() && finish)
+          finish(*point);
+        if (together > 1)
+          chains.push_back(
+              llvm::to_vector(llvm::make_pointer_range(llvm::make_range(
+                  before ? ++before->getIterator() : block->begin(), end))));
+      }
+      interleave(chains, builder);
     }
     if (ops.empty())
       return;
-    if (auto reduce = dyn_cast<ReduceOp>(ops.front()))
+    auto reduce = dyn_cast<ReduceOp>(ops.front());
+    if (reduce)
       emitReduction(*this, reduce, points);
     else
       emitBranch(cast<scf::IfOp>(ops.front()), points);
     ops = ops.drop_front();
+    if (reduce && 2 * std::ssize(points) > builder.target.vectorRegisters - 4 &&
+        llvm::any_of(ops, hasVectorMath))
+      park(reduce, points);
   }
 }
 
@@ -383,6 +490,10 @@ void TileEmitter::emitPredicated(scf::IfOp op, Point &point) {
     results = emitBlock(op.thenBlock(), &point);
   } else if (matchPattern(condition, m_Zero())) {
     results = emitBlock(op.elseBlock(), &point);
+  } else if (!isVector(condition) && op.getNumResults() == 0) {
+    branch(
+        condition, [&] { return emitBlock(op.thenBlock(), &point); },
+        [&] { return emitBlock(op.elseBlock(), &point); });
   } else {
     results = emitSide(op.thenBlock(), condition, point);
     Values others = emitSide(op.elseBlock(), builder.invert(condition), point);

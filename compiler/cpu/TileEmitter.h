@@ -20,7 +20,11 @@ namespace firn::cpu {
 struct Point {
   llvm::DenseMap<mlir::Value, mlir::Value> values;
   llvm::DenseMap<mlir::Value, Index> indices;
+  /// The values that wait on the stack: where, and with which type.
+  llvm::DenseMap<mlir::Value, std::pair<mlir::Value, mlir::Type>> parked;
   Mask mask;
+  /// The loop whose points are its lanes.
+  mlir::Value vectorLoop;
   /// Its place among the tile's rows, and the loop that those are points of.
   mlir::Value rowLoop;
   int64_t row = 0, rows = 1;
@@ -46,6 +50,8 @@ public:
   /// is given, the lanes from there on are off.
   void bindLanes(Point &point, mlir::Value loop, const Index &first,
                  int64_t lanes, const std::optional<Index> &end);
+  /// One lane of a vector as a scalar, with those of its values that `op` uses.
+  Point takeLane(Point &point, int64_t lane, mlir::Operation *op);
   Shape getExtents(LoopsOp op, Point &point);
 
   mlir::Value emit(const Index &index);
@@ -65,6 +71,9 @@ public:
   /// The address of a load or a store, if it were at `offset`.
   mlir::Value getPointer(mlir::Operation *access, Point &point,
                          const Index &offset);
+
+  /// Reads `type` from where the first lane of `load` is.
+  mlir::Value loadAs(LoadOp load, Point &point, mlir::Type type);
 
   /// The value at a point, with an index computed if need be.
   mlir::Value get(Point &point, mlir::Value value);
@@ -95,6 +104,8 @@ private:
 
   mlir::Value reuse(const Key &key, llvm::function_ref<mlir::Value()> compute);
   Values inScope(llvm::function_ref<Values()> body);
+  void park(mlir::Value value, Points points);
+  Index inFirstLane(const Index &index) const;
   bool varies(const Index &index) const;
   Address getAddress(mlir::Operation *access, Point &point);
   mlir::Value emitLoadOp(LoadOp op, Point &point);

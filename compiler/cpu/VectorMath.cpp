@@ -31,6 +31,12 @@ public:
   Value narrow(Value x, Type narrow);
 
 private:
+  Value expFromTable(Value x);
+  Value callIntrinsic(StringRef name, ValueRange operands) {
+    return LLVM::CallIntrinsicOp::create(builder, real,
+                                         builder.getStringAttr(name), operands)
+        .getResult(0);
+  }
   Value number(double value) { return builder.getFloat(value, real); }
   Value bits(int64_t value) { return builder.getInteger(value, integer); }
   template <typename Op, typename... Args> Value make(Args... args) {
@@ -81,12 +87,42 @@ static constexpr double ln2High = 355.0 / 512,
 static constexpr int64_t mantissaBits = 23;
 static constexpr double infinity = std::numeric_limits<double>::infinity();
 
+/// As below, but n is a multiple of 1/32. Two AVX-512 registers hold the powers
+/// for its fraction, and a parabola is enough for what is left.
+Value Math::expFromTable(Value x) {
+  constexpr int64_t lanes = 16, steps = 2 * lanes;
+  constexpr float shifter = 0x1.8p23F / steps;
+  Value shifted = multiplyAdd(x, number(std::numbers::log2e), number(shifter));
+  Value n = add(shifted, number(-shifter));
+  Value r =
+      multiplyAdd(n, number(-ln2Low), multiplyAdd(n, number(-ln2High), x));
+  auto getPowers = [&](int64_t first) -> Value {
+    return arith::ConstantOp::create(
+        builder, builder.getF32VectorAttr(llvm::map_to_vector(
+                     llvm::seq(first, first + lanes), [](int64_t step) {
+                       return float(std::exp2(double(step) / steps));
+                     })));
+  };
+  Value power =
+      callIntrinsic("llvm.x86.avx512.vpermi2var.ps.512",
+                    {getPowers(0), toBits(shifted), getPowers(lanes)});
+  Value near = multiply(power, polynomial(r, {1, 1.00001466, 0.500001132}));
+  constexpr int64_t currentRounding = 4;
+  return callIntrinsic(
+      "llvm.x86.avx512.mask.scalef.ps.512",
+      {near, n, near, builder.getInteger(-1, builder.getI16Type()),
+       builder.getInteger(currentRounding, builder.getI32Type())});
+}
+
 /// e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
 Value Math::exp(Value x) {
   // Adding this rounds to an integer, and leaves n, biased, in the lowest bits.
   constexpr int64_t bias = 127;
   constexpr float shifter = 0x1.8p23F + bias;
   x = clamp(x, -88, 89);
+  if (builder.target.scalesByPowersOfTwo &&
+      real == VectorType::get(16, builder.getF32Type()))
+    return expFromTable(x);
   Value shifted = multiplyAdd(x, number(std::numbers::log2e), number(shifter));
   Value n = add(shifted, number(-shifter));
   Value r =
@@ -94,12 +130,10 @@ Value Math::exp(Value x) {
   Value near = polynomial(r, {1, 1.00000003, 0.499999942, 0.166664313,
                               0.0416680021, 0.00837415521, 0.00138436518});
   if (builder.target.scalesByPowersOfTwo)
-    return LLVM::CallIntrinsicOp::create(
-               builder, real, builder.getStringAttr("llvm.ldexp"),
-               ValueRange{
-                   near, withBits<arith::SubIOp>(
-                             toBits(shifted), std::bit_cast<int32_t>(shifter))})
-        .getResult(0);
+    return callIntrinsic(
+        "llvm.ldexp",
+        {near, withBits<arith::SubIOp>(toBits(shifted),
+                                       std::bit_cast<int32_t>(shifter))});
 
   // 2^128 is no float, so there the last doubling is a step of its own.
   Value capped =

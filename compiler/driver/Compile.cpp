@@ -27,6 +27,7 @@ public:
       : options(options), context(options.model) {
     targetOptions.triple = options.triple;
     targetOptions.cpu = options.cpu;
+    targetOptions.roundsProducts = options.roundsProducts;
   }
 
   LogicalResult run();
@@ -126,6 +127,12 @@ LogicalResult Compilation::run() {
   Expected<cpu::Target> target = cpu::Target::get(options.triple, options.cpu);
   if (!target)
     return report(target.takeError());
+  if (options.roundsProducts && !target->multipliesBFloat16)
+    return report(
+        llvm::createStringError("the processor '" + target->cpu +
+                                "' cannot multiply bfloat16\n"
+                                "leave out --precision, or give a --cpu with "
+                                "AVX512-BF16, such as znver4"));
   if (failed(import()) || failed(runPasses([&](OpPassManager &passes) {
         if (options.emit >= EmitKind::Firn)
           buildTFToFirn(passes);

@@ -36,6 +36,8 @@ struct CompileOptions {
   LoadOptions load;
   /// Empty for this machine's.
   std::string triple, cpu;
+  /// Whether the operands of large float32 products are rounded to bfloat16.
+  bool roundsProducts = false;
   /// The prefix of symbols; empty for one made from the output's name.
   std::string name;
 };

@@ -30,17 +30,24 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   entry.addPass(createLiftContractions());
   entry.addPass(createDropUnusedResults());
   entry.addPass(createSinkUpdates());
-  entry.addPass(createExpandOps());
+  entry.addPass(cpu::createChooseWinogradTiles({target.triple, target.cpu}));
+  if (!target.roundsProducts)
+    entry.addPass(cpu::createStrassen({target.triple, target.cpu}));
+  entry.addPass(createExpandOps({target.roundsProducts}));
   entry.addPass(createFuse());
-  entry.addPass(createWinograd());
+  entry.addPass(createJoinInPlace());
+  entry.addPass(createSimplifyMath());
+  entry.addPass(cpu::createWinograd({target.triple, target.cpu}));
   passes.addPass(createAssignInPlace());
   passes.addPass(createMergeUpdates());
   OpPassManager &fused = passes.nest<func::FuncOp>();
   fused.addPass(createNormalizeLoops());
   fused.addPass(createSplitReductions());
+  fused.addPass(cpu::createPairProducts({target.triple, target.cpu}));
   fused.addPass(createNormalizeLoops());
   fused.addPass(cpu::createPackWeights({target.triple, target.cpu}));
   fused.addPass(createHoistInvariants());
+  fused.addPass(cpu::createFormStrips({target.triple, target.cpu}));
   fused.addPass(cpu::createAlternateDirections({target.triple, target.cpu}));
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());

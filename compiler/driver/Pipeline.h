@@ -13,6 +13,8 @@ struct TargetOptions : mlir::PassPipelineOptions<TargetOptions> {
                              llvm::cl::desc("Default: this machine's")};
   Option<std::string> cpu{*this, "cpu",
                           llvm::cl::desc("Default: this machine's")};
+  Option<bool> roundsProducts{*this, "bf16",
+                              llvm::cl::desc("Multiply in bfloat16")};
 };
 
 void buildTFToFirn(mlir::OpPassManager &passes);

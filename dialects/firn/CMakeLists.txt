@@ -21,6 +21,7 @@ firn_library(FirnDialect
 firn_library(FirnBuilder
   builder/Builder.cpp
   builder/Complex.cpp
+  builder/Convolution.cpp
   builder/Elementwise.cpp
   builder/Layout.cpp
   builder/Loops.cpp

@@ -94,9 +94,17 @@ ValueRange firn::getCarriedSizes(Value tensor) {
 
 bool firn::isKernel(Operation *op) { return op->hasAttr(kernelAttribute); }
 
+template <typename OpType> static OpType findFirst(func::FuncOp kernel) {
+  auto ops = kernel.front().getOps<OpType>();
+  return ops.empty() ? nullptr : *ops.begin();
+}
+
 UpdateOp firn::getKernelUpdate(func::FuncOp kernel) {
-  auto updates = kernel.front().getOps<UpdateOp>();
-  return updates.empty() ? nullptr : *updates.begin();
+  return findFirst<UpdateOp>(kernel);
+}
+
+StripsOp firn::getKernelStrips(func::FuncOp kernel) {
+  return findFirst<StripsOp>(kernel);
 }
 
 //===----------------------------------------------------------------------===//
@@ -168,11 +176,11 @@ LogicalResult firn::verifyLoops(Operation *op) {
 // Verifiers
 //===----------------------------------------------------------------------===//
 
-static LogicalResult verifyYields(LoopsOp op, Type type) {
-  Block &body = op.getBlock();
+static LogicalResult verifyYields(Operation *op, Type type) {
+  Block &body = op->getRegion(0).front();
   auto yield = body.empty() ? nullptr : dyn_cast<YieldOp>(body.back());
   if (!yield || yield.getValue().getType() != type)
-    return op.emitOpError("must yield ") << type;
+    return op->emitOpError("must yield ") << type;
   return success();
 }
 
@@ -203,7 +211,20 @@ LogicalResult MapOp::verify() {
   return verifyYields(*this, getScalarType(getType()));
 }
 
-LogicalResult ReduceOp::verify() { return verifyYields(*this, getType()); }
+LogicalResult ReduceOp::verify() {
+  if (!getCorrections().empty() &&
+      !(getContraction() && getStaticExtents().size() == 1))
+    return emitOpError("can be paired only as a contraction over one loop");
+  return verifyYields(*this, getType());
+}
+
+LogicalResult StripsOp::verify() {
+  Block &body = *getBody();
+  if (body.getNumArguments() != 2 || !body.getArgument(0).getType().isIndex() ||
+      body.getArgument(1).getType() != getType())
+    return emitOpError("needs the strip and the destination as arguments");
+  return verifyYields(*this, getType());
+}
 
 LogicalResult LoadOp::verify() {
   return verifyIndices(*this, getSource().getType(), getIndices());
@@ -278,7 +299,8 @@ LogicalResult ConvOp::verify() {
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel =
       symbols.lookupNearestSymbolFrom<func::FuncOp>(*this, getKernelAttr());
-  if (!kernel || kernel.isExternal() || !getKernelUpdate(kernel))
+  if (!kernel || kernel.isExternal() ||
+      !(getKernelUpdate(kernel) || getKernelStrips(kernel)))
     return emitOpError("must name a kernel");
   if (!llvm::equal(kernel.getArgumentTypes(), getOperandTypes()))
     return emitOpError("must have the operands that its kernel takes");

@@ -80,8 +80,9 @@ mlir::ValueRange getCarriedSizes(mlir::Value tensor);
 inline constexpr llvm::StringLiteral kernelAttribute = "firn.kernel";
 bool isKernel(mlir::Operation *op);
 
-/// The update that a kernel consists of.
+/// A kernel consists of one of these, and the other is null.
 UpdateOp getKernelUpdate(mlir::func::FuncOp kernel);
+StripsOp getKernelStrips(mlir::func::FuncOp kernel);
 
 } // namespace firn
 

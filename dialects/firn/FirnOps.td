@@ -101,11 +101,38 @@ def Firn_UpdateOp : Firn_Op<"update", [
   }];
 }
 
+def Firn_StripsOp : Firn_Op<"strips", [
+    RecursiveMemoryEffects, SingleBlock, AllTypesMatch<["destination", "result"]>]> {
+  let summary = "Runs a chain of loop nests strip by strip, so that it stays in cache";
+  let description = [{
+    The result is `destination` after the body has run for each of `count` strips.
+    The body updates its second argument and yields it. Strips touch different
+    elements of it, and may run at once. The body's other
+    tensors are scratch memory of static size, and none is read after an update
+    has replaced it.
+
+    ```mlir
+    %y = firn.strips %empty count %n {
+    ^bb0(%strip: index, %so_far: tensor<?xf32>):
+      %rows = firn.update %scratch ...
+      %next = firn.update %so_far ...
+      firn.yield %next : tensor<?xf32>
+    } : tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$destination, Index:$count);
+  let results = (outs AnyRankedTensor:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$destination `count` $count $region attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
 //===----------------------------------------------------------------------===//
 // Scalar code
 //===----------------------------------------------------------------------===//
 
-def Firn_ReduceOp : Firn_Op<"reduce", [LoopsOp, RecursiveMemoryEffects, SingleBlock]> {
+def Firn_ReduceOp : Firn_Op<"reduce", [
+    AttrSizedOperandSegments, LoopsOp, RecursiveMemoryEffects, SingleBlock]> {
   let summary = "Combines the scalars that its body yields, in any order";
   let description = [{
     Over no points, the result is the identity of `kind`. Sums, pools and dot
@@ -118,15 +145,20 @@ def Firn_ReduceOp : Firn_Op<"reduce", [LoopsOp, RecursiveMemoryEffects, SingleBl
       firn.yield %v : f32
     } : f32
     ```
+
+    A contraction of `x[k] * w[k]` with `paired` operands may compute term `k` of
+    its first third and term `l = k + extent / 3` with one product, as
+    `(x[k] + w[l]) * (x[l] + w[k])`. The operands add up to minus what that sums
+    in excess, or to NaN, which forbids it.
   }];
   let arguments = (ins AtomicRMWKindAttr:$kind,
                        Variadic<Index>:$dynamic_extents,
                        DenseI64ArrayAttr:$static_extents,
-                       UnitAttr:$contraction);
+                       UnitAttr:$contraction, Variadic<F32>:$corrections);
   let results = (outs Firn_Scalar:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $kind (`contraction` $contraction^)?
+    $kind (`contraction` $contraction^)? (`paired` `[` $corrections^ `]`)?
     custom<Loops>($dynamic_extents, $static_extents, $region) attr-dict
     `:` type($result)
   }];
@@ -134,9 +166,9 @@ def Firn_ReduceOp : Firn_Op<"reduce", [LoopsOp, RecursiveMemoryEffects, SingleBl
 }
 
 def Firn_YieldOp : Firn_Op<"yield", [
-    Pure, Terminator, ParentOneOf<["MapOp", "ReduceOp"]>]> {
-  let summary = "Gives the value of a body at one point";
-  let arguments = (ins Firn_Scalar:$value);
+    Pure, Terminator, ParentOneOf<["MapOp", "ReduceOp", "StripsOp"]>]> {
+  let summary = "Gives the value of a body at one point, or after one strip";
+  let arguments = (ins AnyType:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
@@ -308,7 +340,8 @@ def Firn_LaunchOp : Firn_Op<"launch", [
   let summary = "Runs a kernel";
   let description = [{
     A kernel is a private function that returns one `firn.update` of its first
-    argument, which is `destination`. `checked` says that it holds a check.
+    argument, which is `destination`, or one `firn.strips` that launches others.
+    `checked` says that it may fail.
 
     ```mlir
     %y = firn.launch @kernel0(%x, %n : tensor<?xf32>, index) into %empty : tensor<?xf32>

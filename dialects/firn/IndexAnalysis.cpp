@@ -158,6 +158,9 @@ Index IndexAnalysis::read(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     if (auto loops = dyn_cast<LoopsOp>(argument.getOwner()->getParentOp()))
       return Index(addLoop(value, getExtents(loops)[argument.getArgNumber()]));
+    if (auto strips = dyn_cast<StripsOp>(argument.getOwner()->getParentOp()))
+      return Index(
+          addSymbol(value, {0, (get(strips.getCount()) - 1).getBounds().max}));
     return Index(addSymbol(value, {}));
   }
 
@@ -230,12 +233,15 @@ Shape IndexAnalysis::getShape(Value tensor) {
   if (type.hasStaticShape())
     return get(type.getShape(), {});
 
-  // These results have the shape of their destinations.
-  while (auto result = dyn_cast<OpResult>(tensor)) {
-    if (auto call = dyn_cast<CallOp>(result.getOwner()))
+  // These have the shape of their destinations.
+  while (true) {
+    auto result = dyn_cast<OpResult>(tensor);
+    Operation *op =
+        result ? result.getOwner() : tensor.getParentBlock()->getParentOp();
+    if (auto call = dyn_cast<CallOp>(op))
       tensor = call.getDestinations()[result.getResultNumber()];
-    else if (isa<UpdateOp, LaunchOp>(result.getOwner()))
-      tensor = result.getOwner()->getOperand(0);
+    else if (isa<UpdateOp, StripsOp, LaunchOp>(op))
+      tensor = op->getOperand(0);
     else
       break;
   }

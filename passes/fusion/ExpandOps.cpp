@@ -1,12 +1,11 @@
 // Writes contractions, convolutions and padding as loops. From here on every
 // computation is a map or an update, and one generator serves them all.
 
-#include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
+#include "dialects/firn/builder/Convolution.h"
 #include "dialects/firn/builder/Layout.h"
 #include "dialects/firn/builder/Reductions.h"
 #include "passes/Passes.h"
-#include "passes/fusion/Winograd.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -18,9 +17,25 @@ namespace firn {
 using namespace mlir;
 using namespace firn;
 
-static Tensor expand(ContractOp op) {
+/// Shorter sums gain nothing from narrower operands.
+static constexpr int64_t minRoundedTerms = 16;
+
+/// An operand of sums whose innermost loop has `terms`, which are taken in
+/// pairs.
+static Tensor prepare(Value operand, const Index &terms, bool rounds) {
+  Tensor x(operand);
+  int64_t count = terms.getConstant().value_or(0);
+  if (!rounds || !x.getType().isF32() || count < minRoundedTerms || count % 2)
+    return x;
+  return map(x.getShape(), [&](Indices at) {
+    return convert(x(at), TensorBuilder::get().getBF16Type());
+  });
+}
+
+static Tensor expand(ContractOp op, bool rounds) {
   Equation equation(op.getEquation());
   Tensor lhs(op.getLhs()), rhs(op.getRhs());
+  DType type = lhs.getType();
   std::string summed;
   Shape extents;
   for (auto [letter, size] : llvm::zip((equation.lhs + equation.rhs).str(),
@@ -31,6 +46,11 @@ static Tensor expand(ContractOp op) {
       extents.push_back(size);
     }
 
+  if (!extents.empty()) {
+    lhs = prepare(op.getLhs(), extents.back(), rounds);
+    rhs = prepare(op.getRhs(), extents.back(), rounds);
+  }
+
   std::string letters = equation.result.str() + summed;
   return map(Tensor(op).getShape(), [&](Indices outer) {
     return asContraction(reduce(Reduction::Sum, extents, [&](Indices inner) {
@@ -40,64 +60,41 @@ static Tensor expand(ContractOp op) {
           return indices[letters.find(letter)];
         });
       };
-      Scalar left = lhs(pick(equation.lhs));
-      return left * rhs(pick(equation.rhs));
+      Scalar left = convert(lhs(pick(equation.lhs)), type);
+      return left * convert(rhs(pick(equation.rhs)), type);
     }));
   });
 }
 
-Scalar firn::convolveDirectly(ConvOp op, Indices at) {
-  Tensor input(op.getInput()), filter(op.getFilter());
-  Shape padding = TensorBuilder::get().indices.get(op.getStaticPadding(),
-                                                   op.getDynamicPadding());
-  SmallVector<Window, 3> windows;
-  for (auto [axis, stride, dilation] :
-       llvm::enumerate(op.getStrides(), op.getDilations()))
-    windows.push_back({filter.getShape()[axis], stride, dilation,
-                       padding[2 * axis], padding[2 * axis + 1]});
-  auto spatial = [](Indices indices) {
-    return indices.drop_front().drop_back();
-  };
-  Index channels = filter.getSize(-2);
-  Index featuresOfGroup = floorDiv(filter.getSize(-1), op.getGroups());
-
-  Index feature = at.back();
-  Index group = op.getGroups() == 1 ? 0 : floorDiv(feature, featuresOfGroup);
-  auto sumChannels = [&](Indices taps, Indices sources) {
-    return asContraction(reduce(Reduction::Sum, channels, [&](Indices channel) {
-      Scalar left =
-          input(join({at[0], sources, group * channels + channel[0]}));
-      return left * filter(join({taps, channel, feature}));
-    }));
-  };
-  return asContraction(reduceWindow(Reduction::Sum, windows, spatial(at),
-                                    spatial(input.getShape()), sumChannels));
+static Tensor expand(ConvOp op, bool rounds) {
+  Index channels = Tensor(op.getFilter()).getSize(-2);
+  Tensor input = prepare(op.getInput(), channels, rounds);
+  Tensor filter = prepare(op.getFilter(), channels, rounds);
+  return map(Tensor(op).getShape(), [&](Indices at) {
+    return convolveDirectly(op, input, filter, at);
+  });
 }
 
-static Tensor expand(ConvOp op) {
-  return map(Tensor(op).getShape(),
-             [&](Indices at) { return convolveDirectly(op, at); });
-}
-
-static Tensor expand(PadOp op) {
+static Tensor expand(PadOp op, bool) {
   return padWithLoops(Tensor(op.getSource()), Shape(op.getLow()),
                       Tensor(op).getShape(), 0);
 }
 
 namespace {
 struct ExpandOps : firn::impl::ExpandOpsBase<ExpandOps> {
+  using Base::Base;
+
   void runOnOperation() override {
-    DenseSet<Value> constants = findConstants(getOperation().front());
     std::optional<TensorBuilder> builder;
     for (Operation *op : getOpsOutsideBodies(getOperation())) {
-      if (isa<ConvOp>(op) && suitsWinograd(cast<ConvOp>(op), constants))
+      if (op->hasAttr(convolutionTileAttr))
         continue;
       TypeSwitch<Operation *>(op).Case<ContractOp, ConvOp, PadOp>(
           [&](auto named) {
             if (!builder || builder->getBlock() != op->getBlock())
               builder.emplace(named);
             builder->moveTo(named);
-            named.replaceAllUsesWith(expand(named).getValue());
+            named.replaceAllUsesWith(expand(named, roundsProducts).getValue());
           });
     }
     eraseDeadCode(getOperation().front());

@@ -220,9 +220,12 @@ void Normalizer::buildOp(Operation &op) {
 
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     MixedIndices extents = emitExtents(reduce);
-    auto copy = ReduceOp::create(builder, reduce.getType(), reduce.getKind(),
-                                 extents.values, extents.constants,
-                                 reduce.getContraction());
+    auto copy = ReduceOp::create(
+        builder, reduce.getType(), reduce.getKind(), extents.values,
+        extents.constants, reduce.getContraction(),
+        llvm::map_to_vector(reduce.getCorrections(), [&](Value x) {
+          return mapping.lookupOrDefault(x);
+        }));
     mapping.map(reduce.getResult(), copy.getResult());
     return buildBody(reduce, copy);
   }

@@ -66,49 +66,51 @@ static SmallVector<int64_t> extractFactors(UpdateOp update) {
   return factors;
 }
 
-/// The values that the kernel takes, its destination first.
-static SmallVector<Value> captureOperands(UpdateOp update) {
-  DenseSet<Value> bases = extractBaseOffsets(update);
-  eraseDeadCode(update.getBlock());
-  SetVector<Value> captured(llvm::from_range, update.getDynamicExtents());
-  getUsedValuesDefinedAbove(update.getRegion(), captured);
+/// The values that the kernel takes, its destination first. Literals are copied
+/// into it, but for its extents and `bases`.
+static SmallVector<Value> captureOperands(Operation *op,
+                                          const DenseSet<Value> &bases) {
+  Region &body = op->getRegion(0);
+  eraseDeadCode(body.front());
+  OperandRange extents = op->getOperands().drop_front();
+  SetVector<Value> captured(llvm::from_range, extents);
+  getUsedValuesDefinedAbove(body, captured);
 
-  SmallVector<Value> operands{update.getDestination()};
-  OpBuilder builder = OpBuilder::atBlockBegin(&update.getBlock());
+  SmallVector<Value> operands{op->getOperand(0)};
+  OpBuilder builder = OpBuilder::atBlockBegin(&body.front());
   for (Value value : captured) {
     auto literal = value.getDefiningOp<arith::ConstantOp>();
     if (literal && !bases.contains(value) &&
-        !llvm::is_contained(update.getDynamicExtents(), value))
+        !llvm::is_contained(extents, value))
       replaceAllUsesInRegionWith(value, builder.clone(*literal)->getResult(0),
-                                 update.getRegion());
+                                 body);
     else
       operands.push_back(value);
   }
   return operands;
 }
 
-static OwningOpRef<func::FuncOp>
-makeKernel(UpdateOp update, ValueRange operands, ArrayRef<int64_t> factors) {
-  ImplicitLocOpBuilder builder(update.getLoc(), update.getContext());
+static OwningOpRef<func::FuncOp> makeKernel(Operation *op, ValueRange operands,
+                                            ArrayRef<int64_t> factors) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
   auto kernel = func::FuncOp::create(
       builder, "kernel",
-      builder.getFunctionType(operands.getTypes(), update.getType()));
+      builder.getFunctionType(operands.getTypes(), op->getResultTypes()));
   kernel.setPrivate();
   kernel->setAttr(kernelAttribute, builder.getUnitAttr());
   builder.setInsertionPointToStart(kernel.addEntryBlock());
   IRMapping mapping;
   mapping.map(operands.drop_front(), kernel.getArguments().drop_front());
-  SmallVector<Value> extents;
-  for (auto [extent, factor] : llvm::zip(update.getDynamicExtents(), factors)) {
-    extents.push_back(mapping.lookup(extent));
+  SmallVector<Value> own{kernel.getArgument(0)};
+  for (auto [extent, factor] :
+       llvm::zip(op->getOperands().drop_front(), factors)) {
+    own.push_back(mapping.lookup(extent));
     if (factor > 1)
-      extents.back() = arith::MulIOp::create(
-          builder, extents.back(),
-          arith::ConstantIndexOp::create(builder, factor));
+      own.back() = arith::MulIOp::create(
+          builder, own.back(), arith::ConstantIndexOp::create(builder, factor));
   }
-  auto copy = cast<UpdateOp>(builder.clone(*update, mapping));
-  copy.getDynamicExtentsMutable().assign(extents);
-  copy->setOperand(0, kernel.getArgument(0));
+  Operation *copy = builder.clone(*op, mapping);
+  copy->setOperands(own);
   func::ReturnOp::create(builder, copy->getResults());
   return kernel;
 }
@@ -132,18 +134,25 @@ public:
 
   void outline(UpdateOp update) {
     SmallVector<int64_t> factors = extractFactors(update);
-    SmallVector<Value> operands = captureOperands(update);
-    func::FuncOp kernel = share(makeKernel(update, operands, factors));
-    ImplicitLocOpBuilder builder(update.getLoc(), update);
-    update.replaceAllUsesWith(LaunchOp::create(builder, kernel.getSymName(),
-                                               operands[0],
-                                               ArrayRef(operands).drop_front(),
-                                               holds<CheckOp>(update))
-                                  .getResult());
-    update.erase();
+    replace(update, captureOperands(update, extractBaseOffsets(update)),
+            factors);
+  }
+
+  void outline(StripsOp strips) {
+    replace(strips, captureOperands(strips, {}), /*factors=*/1);
   }
 
 private:
+  void replace(Operation *op, ArrayRef<Value> operands,
+               ArrayRef<int64_t> factors) {
+    func::FuncOp kernel = share(makeKernel(op, operands, factors));
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    // Strips fail if there is no memory for their scratch.
+    op->replaceAllUsesWith(LaunchOp::create(builder, kernel.getSymName(),
+                                            operands[0], operands.drop_front(),
+                                            holds<CheckOp, StripsOp>(op)));
+    op->erase();
+  }
   func::FuncOp share(OwningOpRef<func::FuncOp> kernel) {
     SmallVector<func::FuncOp, 1> &similar = kernels[hashStructure(*kernel)];
     for (func::FuncOp other : similar)
@@ -167,6 +176,8 @@ struct OutlineKernels : firn::impl::OutlineKernelsBase<OutlineKernels> {
     for (func::FuncOp function : getFunctions(getOperation())) {
       for (UpdateOp update : getOpsOutsideBodies<UpdateOp>(function))
         outliner.outline(update);
+      for (StripsOp strips : getOpsOutsideBodies<StripsOp>(function))
+        outliner.outline(strips);
       eraseDeadCode(function.front());
     }
   }

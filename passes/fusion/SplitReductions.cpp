@@ -136,7 +136,8 @@ static void split(UpdateOp update, ReduceOp reduce) {
 
   builder.setInsertionPoint(reduce);
   auto total = ReduceOp::create(builder, reduce.getType(), reduce.getKind(),
-                                sizes.values, sizes.constants[0]);
+                                sizes.values, sizes.constants[0],
+                                /*contraction=*/false, /*corrections=*/{});
   at = addLoops(total);
   llvm::append_range(at, loops);
   YieldOp::create(

@@ -96,12 +96,25 @@ static void hoist(scf::WhileOp loop) {
       op->moveBefore(loop);
 }
 
+static void hoist(StripsOp strips) {
+  SmallVector<Operation *> invariants = findInvariants(*strips.getBody());
+  DenseSet<Operation *> leaving(llvm::from_range, invariants);
+  auto leaves = [&](Operation *user) { return leaving.contains(user); };
+  for (Operation *op : invariants)
+    // Scratch memory is each strip's own.
+    if (!isa<tensor::EmptyOp>(op) || llvm::all_of(op->getUsers(), leaves))
+      op->moveBefore(strips);
+}
+
 namespace {
 struct HoistInvariants : firn::impl::HoistInvariantsBase<HoistInvariants> {
   void runOnOperation() override {
     // Inner loops first, so that what leaves one may leave the next.
+    for (StripsOp strips : getOpsOutsideBodies<StripsOp>(getOperation()))
+      hoist(strips);
     auto loops = getOpsOutsideBodies<scf::WhileOp>(getOperation());
-    llvm::for_each(llvm::reverse(loops), hoist);
+    for (scf::WhileOp loop : llvm::reverse(loops))
+      hoist(loop);
     eraseDeadCode(getOperation().front());
   }
 };

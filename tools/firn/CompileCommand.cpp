@@ -109,7 +109,8 @@ private:
       cl::desc("The precision of float32 products"),
       cl::values(clEnumValN(Precision::F32, "f32", "The default"),
                  clEnumValN(Precision::TF32, "tf32", "Not supported"),
-                 clEnumValN(Precision::BF16, "bf16", "Not supported"))};
+                 clEnumValN(Precision::BF16, "bf16",
+                            "Round their operands to bfloat16"))};
   ModelOptions loading{subcommand};
   EntryOptions entries{subcommand};
   EvaluationOptions evaluation{
@@ -130,9 +131,9 @@ ExitStatus CompileCommand::run() {
     return refuse(ExitStatus::Failure,
                   "--device cuda and --emit ptx are not supported yet\n"
                   "leave the option out to compile for the CPU");
-  if (precision != Precision::F32)
+  if (precision == Precision::TF32)
     return refuse(ExitStatus::Failure,
-                  "--precision tf32 and bf16 are not supported yet\n"
+                  "--precision tf32 is not supported yet\n"
                   "leave the option out to compute in float32");
   if (Error error = loading.check())
     return refuse(ExitStatus::WrongCommandLine, toString(std::move(error)));
@@ -150,6 +151,7 @@ ExitStatus CompileCommand::run() {
                          .triple = triple,
                          .cpu = cpu,
                          .name = name};
+  options.roundsProducts = precision == Precision::BF16;
   return getExitStatus(compile(options));
 }
 

@@ -157,9 +157,9 @@ Scalar firn::reduce(Reduction kind, Indices extents, Element term) {
     return asElement(term(Shape(extents.size())));
 
   MixedIndices mixed = builder().emitMixed(extents);
-  auto op =
-      ReduceOp::create(builder(), dtype::float32(), arith::AtomicRMWKind::addf,
-                       mixed.values, mixed.constants);
+  auto op = ReduceOp::create(
+      builder(), dtype::float32(), arith::AtomicRMWKind::addf, mixed.values,
+      mixed.constants, /*contraction=*/false, /*corrections=*/{});
   DType type;
   bool isSumOfParts = false;
   fillLoops(op, [&](Indices indices) {
