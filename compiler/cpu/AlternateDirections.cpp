@@ -65,20 +65,16 @@ static void alternate(UpdateOp update, Value counter, const Target &target) {
 
 namespace {
 struct AlternateDirections
-    : firn::cpu::impl::AlternateDirectionsBase<AlternateDirections> {
-  using Base::Base;
+    : OnTarget<firn::cpu::impl::AlternateDirectionsBase<AlternateDirections>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
+  void runOn(const Target &target) override {
     // A counted loop carries its counter first. Any other index does no harm.
     for (scf::WhileOp loop : getOpsOutsideBodies<scf::WhileOp>(getOperation()))
       if (Block *body = loop.getAfterBody();
           !body->args_empty() && body->getArgument(0).getType().isIndex())
         for (UpdateOp update : body->getOps<UpdateOp>())
-          alternate(update, body->getArgument(0), *target);
+          alternate(update, body->getArgument(0), target);
   }
 };
 } // namespace

@@ -14,11 +14,13 @@ firn_library(FirnCPU
   MemoryAccess.cpp
   PackWeights.cpp
   PairProducts.cpp
+  PairedTerms.cpp
   Prefetcher.cpp
   ReductionEmitter.cpp
   Schedule.cpp
   Strassen.cpp
   Target.cpp
+  TileBlocks.cpp
   TileEmitter.cpp
   VectorMath.cpp
   Weights.cpp

@@ -158,7 +158,8 @@ static double getStepCycles(RegisterTile tile, const TileProblem &problem,
                         : allBytes;
   double streaming =
       passing > target.l1Bytes ? double(stepBytes) / target.l2BytesPerCycle : 0;
-  double perCycle = target.arithmeticPerCycle * (problem.isPaired ? 1.5 : 1);
+  double perCycle =
+      target.arithmeticPerCycle * (problem.isPaired ? pairedSpeed : 1);
   double bound =
       std::max({sums / perCycle, loads / target.loadsPerCycle, streaming});
   // What does not set the bound still costs a little, and so does starting a

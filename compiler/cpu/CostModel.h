@@ -36,6 +36,9 @@ private:
   int64_t widestBytes = 1;
 };
 
+/// Paired terms take two multiply-adds for every three.
+constexpr double pairedSpeed = 1.5;
+
 /// A tile of a reduction, in rows and in vectors of columns.
 struct RegisterTile {
   int64_t rows = 1, vectors = 1;

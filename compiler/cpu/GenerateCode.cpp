@@ -382,15 +382,13 @@ void EntryEmitter::runCallback(plan::FunctionOp op) {
 }
 
 namespace {
-struct GenerateCode : firn::cpu::impl::GenerateCodeBase<GenerateCode> {
-  using Base::Base;
+struct GenerateCode
+    : OnTarget<firn::cpu::impl::GenerateCodeBase<GenerateCode>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
+  void runOn(const Target &target) override {
     ModuleOp module = getOperation();
-    std::optional<Target> target = reportAt(module, Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
-    CodeBuilder builder(module, *target);
+    CodeBuilder builder(module, target);
     builder.setInsertionPointToStart(module.getBody());
     LLVM::GlobalOp::create(builder, builder.getI8Type(), /*isConstant=*/true,
                            LLVM::Linkage::External, weightsName,

@@ -105,7 +105,8 @@ Value NestEmitter::emitCycles() {
   double guessed = 1;
   for (Value size : sizes)
     guessed *= double(estimate(kernel.indices.get(size)));
-  Value cycles = builder.getFloat(schedule.cycles / guessed, real);
+  Value cycles = builder.getFloat(
+      std::max(schedule.cycles - schedule.sharingCycles, 0.0) / guessed, real);
   for (Value size : sizes)
     cycles = builder.apply<arith::MulFOp>(
         cycles, arith::SIToFPOp::create(builder, real, tile.get(origin, size)));

@@ -92,14 +92,10 @@ static int64_t limitWidth(UpdateOp update, Packing packing) {
 }
 
 namespace {
-struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
-  using Base::Base;
+struct PackWeights : OnTarget<firn::cpu::impl::PackWeightsBase<PackWeights>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
+  void runOn(const Target &target) override {
     Block &body = getOperation().front();
     DenseSet<Value> constants = findConstants(body);
     for (UpdateOp update : getOpsOutsideBodies<UpdateOp>(getOperation())) {
@@ -110,9 +106,9 @@ struct PackWeights : firn::cpu::impl::PackWeightsBase<PackWeights> {
       };
       KernelAnalysis kernel(update);
       if (std::optional<Packing> packing =
-              choosePacking(kernel, *target, isConstant))
+              choosePacking(kernel, target, isConstant))
         pack(update, packing->weights, limitWidth(update, *packing),
-             target->multipliesBFloat16 && kernel.hasNarrowPairs() ? 2 : 1);
+             target.multipliesBFloat16 && kernel.hasNarrowPairs() ? 2 : 1);
     }
     eraseDeadCode(body);
   }

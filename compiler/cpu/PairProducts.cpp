@@ -1,8 +1,7 @@
 // Winograd's inner product, for processors whose adders sit idle beside their
 // multipliers. Two terms of a sum cost two additions and one product:
 //
-//     x[k] w[k] + x[l] w[l] = (x[k] + w[l]) (x[l] + w[k]) - x[k] x[l] - w[k]
-//     w[l]
+//     x w + y v = (x + v) (y + w) - x y - w v
 //
 // The last two products are summed once for each row and once for each column.
 // With a plain third term for each pair, all four units are busy.
@@ -35,7 +34,7 @@ static constexpr int64_t maxExponent = 40;
 
 /// Cycles for the statistics of a row, for each of its vectors, and for each
 /// vector of weights that change. Measured on Zen 5.
-static constexpr double rowCycles = 6, inputCycles = 3.5, weightCycles = 14;
+static constexpr double rowCycles = 7, inputCycles = 3.5, weightCycles = 14;
 
 /// The bits of a power of two.
 static int64_t getBits(int64_t exponent) {
@@ -113,7 +112,7 @@ struct Operand {
 
 class Pairing {
 public:
-  Pairing(KernelAnalysis &kernel, Product product);
+  Pairing(KernelAnalysis &kernel, Product product, const Target &target);
   void run();
 
 private:
@@ -131,6 +130,7 @@ private:
     return insertAt(column, std::ssize(column) - 1, number);
   }
 
+  const Target &target;
   TensorBuilder builder;
   ReduceOp sum;
   const Atom *term;
@@ -148,8 +148,8 @@ static Scalar invert(const Scalar &scale) {
                  dtype::float32());
 }
 
-Pairing::Pairing(KernelAnalysis &kernel, Product product)
-    : builder(kernel.update), sum(kernel.contraction),
+Pairing::Pairing(KernelAnalysis &kernel, Product product, const Target &target)
+    : target(target), builder(kernel.update), sum(kernel.contraction),
       term(builder.indices.getLoops(sum)[0]), depth(term->getExtent()),
       inputs(product.other, builder.indices.getLoops(kernel.update), term),
       weights(product.weights, builder.indices.getLoops(kernel.update), term) {}
@@ -184,13 +184,17 @@ void Pairing::prepareWeights() {
     return weights(at, number) * invert(columnScales(at)) * invert(scale);
   });
 
-  // Where many weights are next to nothing, as in a mask or a filter bank, the
-  // inputs that they shut out must leave no trace of rounding either.
+  // An input that a weight shuts out must leave no trace of rounding either, as
+  // in a mask or a filter bank. And the sums of a table of integers are exact.
   columnCorrections = map(weights.shape, [&](Indices at) {
     auto read = [&](const Index &k) { return scaledWeights(withTerm(at, k)); };
     Scalar faults = reduce(Reduction::Sum, depth, [&](Indices k) {
-      Scalar size = abs(read(k[0]));
-      return select(size < 2, convert(size < 0x1p-10, dtype::int32()), depth);
+      Scalar size = abs(read(k[0])), weight = weights(at, k[0]);
+      Scalar scale = termScales(join({weights.pick(at, inputs, true), k}));
+      Scalar isUnused = abs(scale) <= std::ldexp(1.0, -int(maxExponent));
+      Scalar isSuspect = (size < 0x1p-10) | equal(floor(weight), weight);
+      return select((size < 2) & ((size > 0) | isUnused),
+                    convert(isSuspect & !isUnused, dtype::int32()), depth);
     });
     return select(faults * 8 <= depth, getCorrection(read), NAN);
   });
@@ -208,11 +212,7 @@ void Pairing::prepareInputs() {
                   select(scale.isRegular(), scale.get(), -scale.get()));
   });
 
-  // An odd number of lines keeps the rows of a tile out of each other's sets.
-  constexpr int64_t line = 16;
-  Index stride = (floorDiv(ceilDiv(depth, line), 2) * 2 + 1) * line;
-  if (floorMod(depth, 8 * line) != 0)
-    stride = ceilDiv(depth, line) * line;
+  Index stride = target.padStride(depth.getConstantTerm());
   scaledInputs = update(
       uninitialized(join({inputs.shape, stride}), dtype::float32()),
       join({inputs.shape, depth}), {}, [&](Indices all, Destination &out) {
@@ -222,7 +222,15 @@ void Pairing::prepareInputs() {
   rowCorrections = map(inputs.shape, [&](Indices at) {
     Scalar correction = getCorrection(
         [&](const Index &k) { return scaledInputs(join({at, k})); });
-    return select(rowScales(at) < 0, NAN, correction);
+    // A few large inputs would drown the rest. A third is enough of a sample.
+    Index third = floorDiv(depth, 3);
+    Scalar sizeable = reduce(Reduction::Sum, third, [&](Indices k) {
+      return convert(abs(scaledInputs(join({at, k}))) >= 0x1p-8,
+                     dtype::int32());
+    });
+    Scalar scale = rowScales(at);
+    return select(equal(scale, 0) | ((scale > 0) & (sizeable * 12 >= third)),
+                  correction, NAN);
   });
 }
 
@@ -286,15 +294,12 @@ static bool pays(KernelAnalysis &kernel, Product product, const Target &target,
 }
 
 namespace {
-struct PairProducts : firn::cpu::impl::PairProductsBase<PairProducts> {
-  using Base::Base;
+struct PairProducts
+    : OnTarget<firn::cpu::impl::PairProductsBase<PairProducts>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
-    if (!target->addsBesideProducts)
+  void runOn(const Target &target) override {
+    if (!target.addsBesideProducts)
       return;
     Block &body = getOperation().front();
     DenseSet<Value> constants = findConstants(body);
@@ -304,9 +309,9 @@ struct PairProducts : firn::cpu::impl::PairProductsBase<PairProducts> {
       KernelAnalysis kernel(update);
       Product product = kernel.findProduct();
       if (product.weights && canPair(kernel, product) &&
-          pays(kernel, product, *target,
+          pays(kernel, product, target,
                isPreparedOnce(product.weights.getSource(), update, constants)))
-        Pairing(kernel, product).run();
+        Pairing(kernel, product, target).run();
     }
     eraseDeadCode(body);
   }

@@ -31,6 +31,21 @@ std::optional<T> reportAt(mlir::Operation *op, llvm::Expected<T> value) {
   return std::nullopt;
 }
 
+/// A pass whose options name a processor.
+template <typename Generated> struct OnTarget : Generated {
+  using Generated::Generated;
+
+  void runOnOperation() final {
+    if (std::optional<Target> target = reportAt(
+            this->getOperation(), Target::get(this->triple, this->cpu)))
+      runOn(*target);
+    else
+      this->signalPassFailure();
+  }
+
+  virtual void runOn(const Target &target) = 0;
+};
+
 } // namespace firn::cpu
 
 #endif

@@ -60,8 +60,13 @@ void Prefetcher::fetchEpilogue(Points points) {
       elements * getElementBytes(kernel.update.getType()) <
           target.getResidentBytes())
     return;
+  SmallVector<Index> replaced;
   for (Operation *access : kernel.accesses) {
     Index offset = kernel.indices.getOffset(access);
+    if (isa<CurrentOp>(access))
+      replaced.push_back(offset);
+    if (isa<StoreOp>(access) && llvm::is_contained(replaced, offset))
+      continue;
     bool isStream =
         access->getParentOp() == kernel.update &&
         llvm::all_of(kernel.indices.getLoops(kernel.update),

@@ -1,9 +1,9 @@
-// Reductions, for the points of a tile. All points share the loops, and nested
-// reductions and guards share the accumulators, which stay in registers.
+// The loops and the terms of a reduction.
+
+#include "compiler/cpu/ReductionEmitter.h"
 
 #include "compiler/cpu/Arithmetic.h"
 #include "compiler/cpu/Schedule.h"
-#include "compiler/cpu/TileEmitter.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
@@ -17,59 +17,6 @@ using namespace firn::cpu;
 static constexpr int64_t maxUnrolledExtent = 11;
 /// The most terms that unrolling may put in a row.
 static constexpr int64_t maxUnrolledTerms = 1024;
-
-namespace {
-class ReductionEmitter {
-public:
-  ReductionEmitter(TileEmitter &tile, ReduceOp op, Points points);
-  /// Gives each point's result, which is a vector of partial results if the
-  /// reduction runs along its innermost loop.
-  Values run();
-  bool runsAlong() const { return lanesAlong > 1; }
-
-private:
-  Values getSums(Points points);
-  void setSums(Points points, ValueRange values);
-  void branch(Value condition, Points points, function_ref<void()> then,
-              function_ref<void()> otherwise = nullptr);
-  void loop(const Index &begin, const Index &end, Points points,
-            function_ref<void(const Index &)> body);
-
-  void emitLoops(ReduceOp reduce, unsigned depth, Points points);
-  void emitInnermostLoop(ReduceOp reduce, const Index &extent, Points points);
-  LoadOp findBroadcast(Points points);
-  bool overlaps(LoadOp load, Value loop, const Point &point);
-  bool hasPeeledRows(const Point &point) {
-    return point.rowLoop &&
-           tile.kernel.indices.get(point.rowLoop)
-               .getAtom()
-               ->getExtent()
-               .getConstant() &&
-           tile.kernel.isGuarded(point.rowLoop);
-  }
-  bool takesNarrowPairs(Points points);
-  void emitNarrowPairs(ReduceOp reduce, Points points);
-  Index emitPairs();
-  void emitRound(const Index &round, int64_t third);
-  void emitTerms(Block &block, Points points);
-  void emitGuarded(scf::IfOp guard, Points points);
-  Value combine(Value sum, Value term, Value original);
-  void add(Point &point, const TermShape &term);
-
-  TileEmitter &tile;
-  CodeBuilder &builder;
-  ReduceOp op, innermost;
-  Points all;
-  /// More than 1 where the reduction runs in vectors along its innermost loop.
-  int64_t lanesAlong = 1;
-  /// Each point has several partial sums if the tile alone has too few to hide
-  /// their latency. Terms go to `sums[point][part]`.
-  int64_t parts = 1, part = 0;
-  DenseMap<Point *, Values> sums;
-  /// How many times the loops around have been unrolled.
-  int64_t copies = 1;
-};
-} // namespace
 
 ReductionEmitter::ReductionEmitter(TileEmitter &tile, ReduceOp op,
                                    Points points)
@@ -246,113 +193,6 @@ void ReductionEmitter::emitInnermostLoop(ReduceOp reduce, const Index &extent,
   for (; rounds * parts + part != steps; ++part)
     step(rounds * parts + part, extent);
   part = 0;
-}
-
-//===----------------------------------------------------------------------===//
-// Paired terms
-//===----------------------------------------------------------------------===//
-
-bool ReductionEmitter::takesNarrowPairs(Points points) {
-  const Mask &mask = points[0]->mask;
-  return builder.target.multipliesBFloat16 && op == tile.kernel.contraction &&
-         mask.lanes * getElementBytes(op.getType()) ==
-             builder.target.vectorBytes &&
-         !mask.guard && tile.kernel.update->hasAttr(panelAttr) &&
-         tile.kernel.hasNarrowPairs();
-}
-
-/// Two terms of bfloat16 are read as one word, and summed by one instruction. A
-/// panel is whole, so its lanes need no mask.
-void ReductionEmitter::emitNarrowPairs(ReduceOp reduce, Points points) {
-  Block &body = reduce.getBlock();
-  Product product = tile.kernel.findProduct();
-  auto indexOps =
-      llvm::filter_to_vector(llvm::make_pointer_range(body), isIndexArithmetic);
-  Type word = builder.getI32Type(),
-       words = VectorType::get(points[0]->mask.lanes, word);
-  auto step = [&](const Index &pair) {
-    tile.prefetcher.step();
-    tile.prefetcher.step();
-    for (Point *point : points) {
-      point->indices[body.getArguments().back()] = 2 * pair;
-      tile.emitOps(indexOps, point);
-      Value inputs = tile.loadAs(product.other, *point, word);
-      builder.accumulateNarrow(sums[point][part], inputs,
-                               tile.loadAs(product.weights, *point, words));
-    }
-  };
-  int64_t pairs = reduce.getStaticExtents().back() / 2, rounds = pairs / parts;
-  loop(0, rounds, points, [&](const Index &round) {
-    for (part = 0; part < parts; ++part)
-      step(round * parts + part);
-  });
-  for (part = 0; rounds * parts + part < pairs; ++part)
-    step(rounds * parts + part);
-  part = 0;
-}
-
-/// Adds a term from each third of the sums.
-void ReductionEmitter::emitRound(const Index &round, int64_t third) {
-  TermShape term(op.getBlock(), op.getKind());
-  auto ops = llvm::filter_to_vector(
-      llvm::make_pointer_range(op.getBlock().without_terminator()),
-      [&](Operation *inner) { return inner != term.product; });
-  auto getFactors = [&](Point *point, int64_t part) {
-    point->indices[op.getBlock().getArgument(0)] = round + part * third;
-    tile.emitOps(ops, point);
-    Value left = tile.get(*point, term.product.getLhs());
-    return std::pair(left, tile.get(*point, term.product.getRhs()));
-  };
-  for (int step = 0; step < 3; ++step)
-    tile.prefetcher.step();
-  // The two products of a sum are half a tile apart, so that neither waits.
-  for (auto [number, point] : llvm::enumerate(all)) {
-    auto [x0, w0] = getFactors(point, 0);
-    auto [x1, w1] = getFactors(point, 1);
-    Value first = builder.apply<arith::AddFOp>(x0, w1);
-    builder.accumulate(sums[point][0], first,
-                       builder.apply<arith::AddFOp>(x1, w0));
-    int64_t vectors = std::ssize(all) / point->rows;
-    Point *other = all[(number + point->rows / 2 * vectors) % all.size()];
-    auto [x2, w2] = getFactors(other, 2);
-    builder.accumulate(sums[other][0], x2, w2);
-  }
-}
-
-/// Sums what can be paired, unless a correction of the tile forbids it. Returns
-/// the first term that is left.
-Index ReductionEmitter::emitPairs() {
-  auto addUp = [&](auto values) {
-    Value total;
-    for (Value value : values)
-      total = total ? builder.apply<arith::AddFOp>(total, value) : value;
-    return total;
-  };
-  auto getCorrections = [&](Point *point) {
-    return llvm::map_to_vector(op.getCorrections(), [&](Value correction) {
-      return tile.get(*point, correction);
-    });
-  };
-  SetVector<Value> distinct;
-  for (Point *point : all)
-    distinct.insert_range(getCorrections(point));
-  Value total = addUp(llvm::concat<const Value>(
-      llvm::make_filter_range(distinct, std::not_fn(isVector)),
-      llvm::make_filter_range(distinct, isVector)));
-  // Lanes that are off hold zeros, or a copy of one that is on.
-  Value isAllowed = builder.invert(builder.any(
-      arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, total, total)));
-
-  int64_t third = op.getStaticExtents()[0] / 3;
-  branch(isAllowed, all, [&] {
-    for (Point *point : all)
-      sums[point][0] = addUp(getCorrections(point));
-    loop(0, third, all, [&](const Index &round) { emitRound(round, third); });
-  });
-  return tile.makeSymbol(
-      builder.apply<arith::SelectOp>(isAllowed, builder.getInteger(3 * third),
-                                     builder.getInteger(0)),
-      {0, 3 * third});
 }
 
 //===----------------------------------------------------------------------===//

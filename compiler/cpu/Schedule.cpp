@@ -16,6 +16,10 @@ static constexpr int64_t minTasks = 8;
 /// row at a run-time stride takes a general register.
 static constexpr int64_t maxRows = 14, maxAwkwardRows = 8;
 
+/// Twice what a byte takes between cores that share no cache. Measured on
+/// Zen 5.
+static constexpr double farByteCycles = 0.6;
+
 /// Four floats are the piece of a vector that a load can fill on its own.
 static constexpr int64_t transposedRows = 4;
 
@@ -51,6 +55,7 @@ private:
   void tileTranspose();
   int64_t getWeightBytes();
   bool streamsWeights();
+  int64_t getMovingBytes();
   StoreOp findLongCopy();
 
   KernelAnalysis &kernel;
@@ -298,6 +303,26 @@ bool Scheduler::streamsWeights() {
                       [&](unsigned loop) { return getTiles(loop) > 1; });
 }
 
+/// What moves between cores if threads share a contraction: the rows that each
+/// reads for its panels, and a matrix that changes with each step of training.
+/// What is too large for their caches comes from memory either way.
+int64_t Scheduler::getMovingBytes() {
+  auto ifInCache = [&](int64_t bytes) {
+    return bytes <= 2 * target.l2Bytes ? bytes : 0;
+  };
+  int64_t elementBytes = getElementBytes(product.other.getType());
+  Shape extents = kernel.indices.getExtents(kernel.update);
+  if (holds<CurrentOp>(kernel.update))
+    return ifInCache(estimate(firn::product(extents)) * elementBytes);
+  if (!streamsWeights())
+    return 0;
+  if (!kernel.update->hasAttr(panelAttr))
+    return ifInCache(getWeightBytes()) / 2;
+  return extents.size() == 2
+             ? ifInCache(estimate(extents[0]) * getDepth() * elementBytes)
+             : 0;
+}
+
 /// Where the result leaves the caches, the C library copies long rows faster
 /// than vectors do, since it need not fetch the lines that it overwrites.
 StoreOp Scheduler::findLongCopy() {
@@ -334,6 +359,9 @@ Schedule Scheduler::run() {
     product = kernel.findProduct(schedule.vectorLoop);
   if (product.weights) {
     tileContraction();
+    if (!kernel.contraction.getCorrections().empty())
+      schedule.cycles /= pairedSpeed;
+    schedule.sharingCycles = double(getMovingBytes()) * farByteCycles;
     schedule.cycles = std::max(schedule.cycles, double(getWeightBytes()) /
                                                     target.l2BytesPerCycle);
   } else if (schedule.vectorLoop) {

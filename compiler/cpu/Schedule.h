@@ -39,6 +39,8 @@ struct Schedule {
   StoreOp copy;
   /// For all points on one core, with run-time sizes as `estimate` gives them.
   double cycles = 0;
+  /// How many of those are not worth sharing out, for the data that would move.
+  double sharingCycles = 0;
 };
 
 Schedule chooseSchedule(KernelAnalysis &kernel, const Target &target);

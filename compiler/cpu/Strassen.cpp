@@ -37,13 +37,25 @@ static Scalar isEven(const Tensor &matrix, int64_t summedAxis) {
   return (most <= least * maxRatio) & (most < 0x1p50);
 }
 
-/// The inputs that sparse weights shut out must leave no trace of rounding.
-static Scalar isDense(const Tensor &matrix) {
+/// An input that a weight shuts out must leave no trace of rounding either.
+static Scalar hasNoZeros(const Tensor &matrix) {
   Tensor zeros = map(matrix.getShape(), [&](Indices at) {
     return convert(equal(matrix(at), 0), dtype::int32());
   });
-  Scalar most = reduceMax(reduceSum(zeros, 0, DropDims), 0, DropDims).at(0);
-  return most * 8 <= matrix.getSize(0);
+  return equal(reduceMax(zeros, {0, 1}, DropDims).at(0), 0);
+}
+
+/// Whether the inputs are not a few large ones among small ones or zeros.
+static Scalar isFilled(const Tensor &matrix) {
+  Tensor sizes =
+      map(matrix.getShape(), [&](Indices at) { return abs(matrix(at)); });
+  Scalar least = reduceMean(sizes, {0, 1}, DropDims).at(0) / maxRatio;
+  Tensor sizeable = map(matrix.getShape(), [&](Indices at) {
+    return convert(abs(matrix(at)) >= least, dtype::int32());
+  });
+  Tensor counts = reduceSum(sizeable, 1, DropDims);
+  return reduce(Reduction::Min, counts, 0, DropDims).at(0) * 8 >=
+         matrix.getSize(1);
 }
 
 /// Stacks seven sums of the quarters, which `combine` takes row by row.
@@ -122,8 +134,8 @@ static void rewrite(ContractOp op, std::array<int64_t, 3> sizes) {
   Tensor lhs = reshape(Tensor(op.getLhs()), {sizes[0], sizes[1]}),
          rhs(op.getRhs());
   Scalar isSafe = isEven(lhs, 1);
-  for (const Scalar &test :
-       std::array{isEven(rhs, 0), isEven(rhs, 1), isDense(rhs)})
+  for (const Scalar &test : std::array{isEven(rhs, 0), isEven(rhs, 1),
+                                       hasNoZeros(rhs), isFilled(lhs)})
     isSafe = isSafe & test;
   auto branch = scf::IfOp::create(builder, op.getType(), isSafe.getValue(),
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
@@ -137,22 +149,18 @@ static void rewrite(ContractOp op, std::array<int64_t, 3> sizes) {
 }
 
 namespace {
-struct Strassen : firn::cpu::impl::StrassenBase<Strassen> {
-  using Base::Base;
+struct Strassen : OnTarget<firn::cpu::impl::StrassenBase<Strassen>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
+  void runOn(const Target &target) override {
     // Beside paired terms, it measured no faster.
-    if (target->addsBesideProducts)
+    if (target.addsBesideProducts)
       return;
     DenseSet<Value> constants = findConstants(getOperation().front());
     for (ContractOp op : getOpsOutsideBodies<ContractOp>(getOperation()))
       if (auto sizes = getSizes(op);
           sizes && !constants.contains(op) &&
-          pays(*sizes, constants.contains(op.getRhs()), *target))
+          pays(*sizes, constants.contains(op.getRhs()), target))
         rewrite(op, *sizes);
   }
 };

@@ -100,3 +100,9 @@ std::unique_ptr<TargetMachine> firn::cpu::Target::createMachine() const {
       findBackEnd(triple)->createTargetMachine(triple, cpu, features, options,
                                                Reloc::PIC_));
 }
+
+int64_t firn::cpu::Target::padStride(int64_t floats) const {
+  int64_t line = lineBytes / int64_t(sizeof(float));
+  int64_t lines = divideCeilSigned(floats, line);
+  return (lines + (lines % 8 == 0)) * line;
+}

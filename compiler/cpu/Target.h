@@ -17,6 +17,9 @@ struct Target {
   static llvm::Expected<Target> getBaseline();
 
   std::unique_ptr<llvm::TargetMachine> createMachine() const;
+  /// A distance of at least this many floats at which rows start on a line, and
+  /// fall into different sets of the first cache.
+  int64_t padStride(int64_t floats) const;
 
   llvm::Triple triple;
   std::string cpu, features;

@@ -25,6 +25,7 @@ static constexpr int64_t maxOpsWithContraction = 48;
 static constexpr int64_t maxLoads = 32;
 /// A map of at most this many ops and no load, such as a fill, is free.
 static constexpr int64_t maxFreeOps = 4;
+static constexpr int64_t maxShortRow = 32;
 
 namespace {
 
@@ -261,6 +262,15 @@ bool Fuser::canFuse(MapOp producer, Operation *place, Indices at) {
                         points == product(indices.getExtents(consumer))))
     return false;
   if (inner.reduces && (!alwaysRuns || outer.contracts))
+    return false;
+  // Many short rows are reduced faster together than each before its own use.
+  Index row = indices.getExtents(consumer).empty()
+                  ? 1
+                  : indices.getExtents(consumer).back();
+  if (inner.reduces && !inner.contracts &&
+      points != product(indices.getExtents(consumer)) &&
+      row.getBounds().max <= maxShortRow &&
+      points.getBounds().min >= maxShortRow)
     return false;
   return !inner.contracts || (points == product(indices.getExtents(consumer)) &&
                               suitsContraction(consumer, linearize(at, shape)));

@@ -166,7 +166,12 @@ bool Join::absorb(UpdateOp copy) {
       }))
     return false;
 
+  // The part is now written before any check that it fits.
   Box box = findBox(copy).value_or(Box());
+  for (auto [size, corner, own] :
+       llvm::zip(indices.getShape(whole), box.corner, box.sizes))
+    if (!corner.isNonNegative() || !(size - corner - own).isNonNegative())
+      return false;
   if (first->isBeforeInBlock(whole))
     whole->moveBefore(first);
   if (map)

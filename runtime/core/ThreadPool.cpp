@@ -205,7 +205,8 @@ void ThreadPool::run(firn_task task, void *argument, int64_t count,
 
 [[gnu::cold, gnu::noinline]] void ThreadPool::review() {
   int64_t now = nanoseconds();
-  bool isSteady = now - reviewed<SteadyNanoseconds, isStale = now> nextProbe;
+  bool isSteady = now - reviewed < SteadyNanoseconds;
+  bool isStale = now > nextProbe;
   reviewed = now;
   offered = 0;
   if (!isSteady)

@@ -25,6 +25,11 @@ def normal(*shape, dtype=np.float32):
     return np.random.standard_normal(shape).astype(dtype)
 
 
+def weights(*shape):
+    """Scaled so that sums over all but the last axis stay near 1."""
+    return normal(*shape) / np.float32(np.sqrt(np.prod(shape[:-1])))
+
+
 def uniform(low, high, *shape, dtype=np.float32):
     return np.random.uniform(low, high, shape).astype(dtype)
 

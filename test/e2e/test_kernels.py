@@ -4,14 +4,13 @@ Sizes are mostly odd, to leave a remainder in every tile, and each test has a ca
 large enough to be split among threads. The entry with unknown sizes also meets 0 and 1.
 """
 
-import math
 from functools import partial
 
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from harness import integers, normal, uniform
+from harness import integers, normal, uniform, weights
 
 
 @pytest.fixture
@@ -39,11 +38,6 @@ def check_images(check_sums):
         )
 
     return run
-
-
-def weights(*shape):
-    """Scaled so that sums over all but the last axis stay near 1."""
-    return normal(*shape) / np.float32(math.sqrt(math.prod(shape[:-1])))
 
 
 def calls(*shapes):

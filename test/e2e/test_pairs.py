@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
+from commands import runnable_cpus
 from harness import normal
 
 ROWS, DEPTH, COLUMNS = 50, 200, 176
@@ -72,4 +73,23 @@ def test_both_operands_at_run_time(check):
         normal(130, 300),
         dynamic=[[None, 130], [130, 300]],
         threads=(1, 2),
+    )
+
+
+@pytest.mark.parametrize("cpu", ["native", runnable_cpus()[0]])
+def test_few_inputs_that_outweigh_the_rest(check, cpu):
+    """Narrow vectors take Strassen's method, which must be as careful."""
+    table = np.random.randint(1, 10**6, (512, 512)).astype(np.float32)
+    w = normal(512, 512) / 22
+    w[0, ::2] = 1e-9
+    x = normal(512, 512)
+    x[:, 0] = 1e6
+    one_hot = np.eye(512, dtype=np.float32)[np.random.randint(0, 512, 512)]
+    size = np.tile(np.float32([1, 1e6]), 256)
+    check(
+        lambda x, one_hot: [x @ w / size, tf.cast(one_hot @ table, tf.int32)],
+        x,
+        one_hot,
+        dynamic=False,
+        flags=["--cpu", cpu],
     )

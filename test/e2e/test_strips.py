@@ -1,16 +1,9 @@
 """Chains of layers that are large enough to run strip by strip."""
 
-import math
-
-import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from harness import normal
-
-
-def weights(*shape):
-    return normal(*shape) / np.float32(math.sqrt(math.prod(shape[:-1])))
+from harness import normal, weights
 
 
 @pytest.mark.parametrize(
@@ -72,3 +65,26 @@ def test_a_chain_in_a_loop(check):
         return tf.while_loop(lambda number, _: number < 3, step, [0, x])[1]
 
     check(repeat, normal(2000, 32), threads=(1, 2))
+
+
+def test_a_part_that_does_not_fit_is_refused_before_it_is_written(refused):
+    def join(x, y):
+        part = tf.tanh(y)
+        total = tf.reduce_sum(part * part, 1)
+        with tf.control_dependencies([total]):
+            return tf.concat([x, part], 1), total
+
+    refused(join, normal(2, 64), normal(20000, 64), mentions="concat", dynamic="batch")
+
+
+def test_a_step_of_adam_on_a_large_layer(session, variable):
+    """The gradient's chain ends in an update of the variable and its slots."""
+    x = tf.placeholder(tf.float32, [64, 784], "x")
+    w = variable(weights(784, 256))
+    loss = tf.reduce_mean(tf.tanh(x @ w) ** 2)
+    step = tf.train.AdamOptimizer(1e-3, epsilon=1e-4).minimize(loss)
+    session.add_initializer()
+    session.entry("step", [x], ops=[step])
+    session.entry("look", outputs=[w])
+    steps = [("step", normal(64, 784)) for _ in range(3)]
+    session.check("init", *steps, "look", threads=2)

@@ -1,16 +1,10 @@
 """Convolutions that take Winograd's tiles, in each of their forms."""
 
-import math
-
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from harness import normal
-
-
-def weights(*shape):
-    return normal(*shape) / np.float32(math.sqrt(math.prod(shape[:-1])))
+from harness import normal, weights
 
 
 @pytest.fixture
@@ -94,5 +88,33 @@ def test_a_bad_value_reaches_only_its_own_outputs(check_tiles, value):
         lambda x: tf.nn.conv2d(x, kernel, 1, "VALID"),
         images[0],
         more_calls=[[image] for image in images[1:]],
+        dynamic=False,
+    )
+
+
+def test_a_marker_for_missing_data_leaves_its_neighbours_alone(check_tiles):
+    image, kernel = normal(1, 32, 32, 64), weights(3, 3, 64, 64)
+    image[0, 9, 9] = -99999
+    others = np.ones((1, 32, 32, 1), np.float32)
+    others[0, 8:11, 8:11] = 0
+    check_tiles(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME") * others, image)
+
+
+@pytest.mark.parametrize("value", [1, 1 / 9])
+def test_the_sums_of_a_mask_keep_their_zeros(check, value):
+    mask = np.ones((1, 32, 32, 64), np.float32)
+    mask[:, 5:19, 7:22] = 0
+    ones = np.full((3, 3, 64, 64), value, np.float32)
+    check(lambda x, w: tf.nn.conv2d(x, w, 1, "SAME") > 0, mask, ones, dynamic="batch")
+
+
+def test_a_filter_that_is_fed(check_tiles):
+    image, spoilt = normal(4, 30, 30, 24), weights(3, 3, 24, 32)
+    spoilt[1, 1, 5, 7] = np.inf
+    check_tiles(
+        lambda x, w: tf.nn.conv2d(x, w, 1, "VALID"),
+        image,
+        weights(3, 3, 24, 32),
+        more_calls=[[image, spoilt]],
         dynamic=False,
     )

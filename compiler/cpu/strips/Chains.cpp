@@ -6,6 +6,7 @@
 #include "compiler/cpu/strips/Chains.h"
 
 #include "compiler/cpu/KernelAnalysis.h"
+#include "dialects/firn/StateOps.h"
 
 #include <map>
 
@@ -232,7 +233,9 @@ std::vector<Chain> ChainFinder::run(Block &block) {
   unsigned stretch = 0;
   for (auto [position, op] : llvm::enumerate(block)) {
     auto update = dyn_cast<UpdateOp>(op);
-    if (update && !constants.contains(update))
+    // Variables that are open together take exactly one update.
+    if (update && !constants.contains(update) &&
+        !update.getDestination().getDefiningOp<OpenOp>())
       places[update] = {unsigned(position), stretch};
     stretch += update
                    ? !update.getDestination().getDefiningOp<tensor::EmptyOp>()

@@ -140,15 +140,10 @@ StripsOp ChainBuilder::run() {
 }
 
 namespace {
-struct FormStrips : firn::cpu::impl::FormStripsBase<FormStrips> {
-  using Base::Base;
+struct FormStrips : OnTarget<firn::cpu::impl::FormStripsBase<FormStrips>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
-
+  void runOn(const Target &target) override {
     Block &body = getOperation().front();
     DenseSet<Value> constants = findConstants(body);
     SetVector<Block *> blocks;
@@ -156,7 +151,7 @@ struct FormStrips : firn::cpu::impl::FormStripsBase<FormStrips> {
       if (!isa<StripsOp>(update->getParentOp()))
         blocks.insert(update->getBlock());
     for (Block *block : blocks)
-      forEachChain(*block, constants, *target, [](const Chain &chain) {
+      forEachChain(*block, constants, target, [](const Chain &chain) {
         UpdateOp last = chain.slices[0].nest->update;
         last.replaceAllUsesWith(ChainBuilder(chain).run().getResult());
       });

@@ -24,14 +24,16 @@ static constexpr int64_t maxProducts = 64;
 /// For each vector that a transform writes or reads, with one axis and for each
 /// further element of its patches. Measured on Zen 5.
 static constexpr double transformCycles = 1.2, transformCyclesPerPatch = 0.12;
+/// For each vector of a filter that is transformed and packed with each call.
+static constexpr double filterCycles = 24;
 /// The sizes of an image that is known only at run time.
 static constexpr int64_t guessedSide = 48;
 
 namespace {
 class Chooser {
 public:
-  Chooser(ConvOp conv, const Target &target)
-      : conv(conv), target(target),
+  Chooser(ConvOp conv, bool hasConstantFilter, const Target &target)
+      : conv(conv), hasConstantFilter(hasConstantFilter), target(target),
         filter(conv.getFilter().getType().getShape()),
         channels(double(filter[filter.size() - 2])),
         features(double(filter.back())) {}
@@ -55,6 +57,7 @@ private:
   void search();
 
   ConvOp conv;
+  bool hasConstantFilter;
   const Target &target;
   ArrayRef<int64_t> filter;
   double channels, features, least = 0;
@@ -112,6 +115,8 @@ void Chooser::search() {
   double cycles = getProductCycles(double(products), tiles, isPaired) +
                   tiles * double(products) * moving *
                       (getVectors(channels) + getVectors(features));
+  if (!hasConstantFilter)
+    cycles += double(products) * channels * getVectors(features) * filterCycles;
   if (products > 1 && products <= maxProducts && error <= maxErrorGrowth &&
       cycles < least) {
     least = cycles;
@@ -122,23 +127,19 @@ void Chooser::search() {
 
 namespace {
 struct ChooseWinogradTiles
-    : firn::cpu::impl::ChooseWinogradTilesBase<ChooseWinogradTiles> {
-  using Base::Base;
+    : OnTarget<firn::cpu::impl::ChooseWinogradTilesBase<ChooseWinogradTiles>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
+  void runOn(const Target &target) override {
     DenseSet<Value> constants = findConstants(getOperation().front());
     for (ConvOp conv : getOpsOutsideBodies<ConvOp>(getOperation())) {
       if (!conv.getType().getElementType().isF32() || conv.getGroups() != 1 ||
           llvm::product_of(conv.getStrides()) != 1 ||
           !conv.getDynamicPadding().empty() || constants.contains(conv) ||
-          !constants.contains(conv.getFilter()) ||
           !conv.getFilter().getType().hasStaticShape())
         continue;
-      SmallVector<int64_t> tile = Chooser(conv, *target).run();
+      SmallVector<int64_t> tile =
+          Chooser(conv, constants.contains(conv.getFilter()), target).run();
       if (!tile.empty())
         conv->setAttr(convolutionTileAttr,
                       DenseI64ArrayAttr::get(&getContext(), tile));

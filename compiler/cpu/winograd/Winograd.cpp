@@ -21,8 +21,8 @@ using namespace firn::cpu;
 
 /// The transforms mix neighbours, so NaN, an infinity or the rounding error of
 /// an outlier would reach outputs that do not depend on it. A band with a
-/// transformed input beyond this is convolved directly.
-static constexpr double maxMagnitude = 1 << 20;
+/// tile beyond this size, or this many times another's, is convolved directly.
+static constexpr double maxMagnitude = 1 << 20, maxRatio = 1 << 8;
 /// Fewer tiles leave the products waiting for their weights, and more gain
 /// nothing.
 static constexpr int64_t minBand = 16, maxBand = 64;
@@ -45,11 +45,12 @@ namespace {
 /// Shapes here have the dimensions of the result, but for the last.
 class Rewriter {
 public:
-  Rewriter(ConvOp conv, ArrayRef<int64_t> sides, const Epilogue &epilogue);
-  Tensor run(const Target &target);
+  Rewriter(ConvOp conv, ArrayRef<int64_t> sides, const Epilogue &epilogue,
+           const Target &target);
+  Tensor run();
 
 private:
-  int64_t chooseBand(const Target &target) const;
+  int64_t chooseBand() const;
   /// The first output of a tile.
   Shape locate(const Index &number) const;
   /// A matrix of `band` rows for each product.
@@ -57,7 +58,8 @@ private:
 
   Tensor transformFilters();
   Tensor transformInputs(const Index &first);
-  Index findOutliers(const Tensor &patches);
+  Scalar suitsTransforms();
+  Scalar isEven(const Tensor &patches);
   Tensor multiply(const Tensor &patches, const Tensor &weights);
   Shape getPoint(const Index &number, Indices place, const Index &feature);
   Tensor transformOutputs(const Tensor &sums, const Tensor &destination,
@@ -67,6 +69,7 @@ private:
 
   ConvOp conv;
   const Epilogue &epilogue;
+  const Target &target;
   Tensor input;
   SmallVector<WinogradAxis> axes;
   Shape tile{1}, patch{1}, dilations{1}, low{0};
@@ -80,8 +83,8 @@ private:
 } // namespace
 
 Rewriter::Rewriter(ConvOp conv, ArrayRef<int64_t> sides,
-                   const Epilogue &epilogue)
-    : conv(conv), epilogue(epilogue), input(conv.getInput()),
+                   const Epilogue &epilogue, const Target &target)
+    : conv(conv), epilogue(epilogue), target(target), input(conv.getInput()),
       extents(epilogue.getExtents()), features(extents.pop_back_val()) {
   for (auto [axis, side] : llvm::enumerate(sides)) {
     axes.push_back({side, conv.getFilter().getType().getDimSize(axis)});
@@ -99,7 +102,7 @@ Rewriter::Rewriter(ConvOp conv, ArrayRef<int64_t> sides,
   }
 }
 
-int64_t Rewriter::chooseBand(const Target &target) const {
+int64_t Rewriter::chooseBand() const {
   int64_t matrices = products.getConstantTerm() * int64_t(sizeof(float));
   int64_t in = channels.getConstantTerm(), out = features.getConstantTerm();
   int64_t tileBytes = matrices * (in + std::max(in, out));
@@ -127,9 +130,7 @@ Shape Rewriter::locate(const Index &number) const {
 }
 
 Tensor Rewriter::makeMatrices(const Index &columns) const {
-  // An odd number of lines keeps the matrices out of each other's cache sets.
-  constexpr int64_t line = 16;
-  Index size = (floorDiv(ceilDiv(band * columns, line), 2) * 2 + 1) * line;
+  Index size = target.padStride((band * columns).getConstantTerm());
   return uninitialized({products, size}, input.getType());
 }
 
@@ -187,24 +188,62 @@ Tensor Rewriter::transformInputs(const Index &first) {
   return update(makeMatrices(channels), {band, channels}, {}, transform);
 }
 
-/// 1 if the band has an element that the transforms must not see, else 0.
-Index Rewriter::findOutliers(const Tensor &patches) {
+/// Whether the filter is finite, and no mask or count, whose sums must be
+/// exact.
+Scalar Rewriter::suitsTransforms() {
+  Tensor filter(conv.getFilter());
+  auto test = [&](function_ref<Scalar(const Scalar &)> holds) {
+    return map({}, [&](Indices) {
+             return reduce(Reduction::Min, filter.getCount(), [&](Indices at) {
+               return convert(holds(filter.at(at[0])), dtype::int32());
+             });
+           }).at(0) > 0;
+  };
+  Scalar first = filter.at(0);
+  Scalar isFinite =
+      test([](const Scalar &x) { return abs(x) <= maxMagnitude; });
+  Scalar isWhole = test([](const Scalar &x) { return equal(floor(x), x); });
+  Scalar isFlat = test([&](const Scalar &x) { return equal(x, first); });
+  return isFinite & !isWhole & !isFlat;
+}
+
+/// Whether the tiles of the band are finite and of a size. That of a tile is
+/// the largest of its corners, which see each input, and of its smoothest
+/// element.
+Scalar Rewriter::isEven(const Tensor &patches) {
   Shape ends = llvm::map_to_vector<4>(
       patch, [](const Index &side) { return min(side, Index(2)); });
-  Tensor found = map({}, [&](Indices) {
-    return reduce(
-        Reduction::Max, join({ends, band * channels}), [&](Indices at) {
-          Shape corner;
-          for (auto [end, side] : llvm::zip(at, patch))
-            corner.push_back(end * (side - 1));
-          return bitcast(abs(patches(linearize(corner, patch), at.back())),
-                         dtype::int32());
-        });
+  auto getBits = [](const Scalar &x) {
+    return bitcast(abs(x), dtype::int32());
+  };
+  Tensor sizes = map(band, [&](Indices number) {
+    return reduce(Reduction::Max, channels, [&](Indices channel) {
+      auto read = [&](Indices place) {
+        return getBits(patches(linearize(place, patch),
+                               number[0] * channels + channel[0]));
+      };
+      Scalar size = read(
+          llvm::map_to_vector(ends, [](const Index &end) { return end - 1; }));
+      unroll(ends, [&](Indices at) {
+        Shape corner;
+        for (auto [end, side] : llvm::zip(at, patch))
+          corner.push_back(end * (side - 1));
+        size = max(size, read(corner));
+      });
+      return size;
+    });
   });
-  Scalar largest = bitcast(found.at(0), dtype::float32());
-  Index isOutlier =
-      toIndex(convert(!(largest <= maxMagnitude), dtype::int64()));
-  return max(min(isOutlier, Index(1)), Index(0));
+  Tensor verdict = mapWithoutEvaluating({}, [&](Indices) {
+    Scalar most = reduce(Reduction::Max, band, sizes);
+    Scalar least = reduce(Reduction::Min, band, [&](Indices number) {
+      Scalar size = sizes(number);
+      return select(equal(size, 0), most, size);
+    });
+    most = bitcast(most, dtype::float32());
+    return (most <= maxMagnitude) &
+           (most <= bitcast(least, dtype::float32()) * maxRatio);
+  });
+  return verdict.at(0);
 }
 
 Tensor Rewriter::multiply(const Tensor &patches, const Tensor &weights) {
@@ -258,38 +297,51 @@ Tensor Rewriter::transformOutputs(const Tensor &sums, const Tensor &destination,
 
 Tensor Rewriter::convolvePlainly(const Tensor &destination, const Index &first,
                                  const Index &count) {
-  Index points = product(pointsOfTile);
+  Shape window(epilogue.getSteps());
+  Indices outer = Indices(pointsOfTile).drop_back();
   auto convolve = [&](Indices at, Destination &out) {
-    Shape point =
-        getPoint(first + at[0], delinearize(at[1], pointsOfTile), at[2]);
+    Shape point = getPoint(first + at[0],
+                           join({delinearize(at[1], outer), at[2]}), at[3]);
     Scalar exists = Scalar(1).as(dtype::boolean());
     for (auto [index, extent] : llvm::zip(point, extents))
       exists = exists & (index < extent);
-    auto read = [&](Indices within) {
-      Shape output;
-      for (auto [index, step, offset] :
-           llvm::zip(point, epilogue.getSteps(), within))
-        output.push_back(index * step + offset);
+    // The sums stay outside the guard, so that the points of a row share them.
+    Box sums = gather(window, [&](Indices within) {
+      Shape output = point;
+      for (auto [index, extent, step, offset] :
+           llvm::zip(output, extents, window, within))
+        index = min(index, extent - 1) * step + offset;
       return convolveDirectly(conv, input, Tensor(conv.getFilter()), output);
+    });
+    auto read = [&](Indices within) {
+      return sums[linearize(within, window).getConstantTerm()];
     };
     out.onlyIf(exists, [&] { epilogue.apply(point, read, out); });
   };
-  // Ordered loops get no register tile, whose code would hardly ever run.
-  return update(destination, {count, points, features}, {0, 1}, convolve);
+  // Only a row of a tile is worth the code of a register tile, and no pool is.
+  SmallVector<int64_t> ordered{0, 1};
+  if (product(window) != 1)
+    ordered.push_back(2);
+  return update(destination,
+                {count, product(outer), pointsOfTile.back(), features}, ordered,
+                convolve);
 }
 
-Tensor Rewriter::run(const Target &target) {
-  band = chooseBand(target);
+Tensor Rewriter::run() {
+  band = chooseBand();
   Index tiles = product(grid);
   Tensor weights = transformFilters();
+  Scalar isSuitable = suitsTransforms();
   auto runBand = [&](const Index &number, const Tensor &destination) {
     Index first = number * band;
     Index count = floorMod(tiles, band) == 0 ? band : min(band, tiles - first);
     Tensor patches = transformInputs(first);
-    Index isOutlier = findOutliers(patches);
+    Index redo =
+        toIndex(convert(!(isSuitable & isEven(patches)), dtype::int64()));
     Tensor result =
         transformOutputs(multiply(patches, weights), destination, first, count);
-    return convolvePlainly(result, first, count * isOutlier);
+    return convolvePlainly(result, first,
+                           count * max(min(redo, Index(1)), Index(0)));
   };
   return inStrips(epilogue.makeDestination(), ceilDiv(tiles, band), runBand);
 }
@@ -306,24 +358,20 @@ static void rewrite(ConvOp conv, ArrayRef<int64_t> sides,
   TensorBuilder builder(root);
   builder.setLoc(conv.getLoc());
   root->getResult(0).replaceAllUsesWith(
-      Rewriter(conv, sides, epilogue).run(target).getValue());
+      Rewriter(conv, sides, epilogue, target).run().getValue());
   // A later convolution must see the new users of its result, and only those.
   root->erase();
 }
 
 namespace {
-struct Winograd : firn::cpu::impl::WinogradBase<Winograd> {
-  using Base::Base;
+struct Winograd : OnTarget<firn::cpu::impl::WinogradBase<Winograd>> {
+  using OnTarget::OnTarget;
 
-  void runOnOperation() override {
-    std::optional<Target> target =
-        reportAt(getOperation(), Target::get(triple, cpu));
-    if (!target)
-      return signalPassFailure();
+  void runOn(const Target &target) override {
     for (ConvOp conv : getOpsOutsideBodies<ConvOp>(getOperation()))
       if (auto sides =
               conv->getAttrOfType<DenseI64ArrayAttr>(convolutionTileAttr))
-        rewrite(conv, sides.asArrayRef(), *target);
+        rewrite(conv, sides.asArrayRef(), target);
     eraseDeadCode(getOperation().front());
   }
 };

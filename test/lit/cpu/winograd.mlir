@@ -13,7 +13,7 @@
 // CHECK:           %[[FAST:.*]] = firn.update %[[SO_FAR]]
 // CHECK-COUNT-4:     math.tanh
 //   The plain sum, over no tiles unless there was such a value.
-// CHECK:           firn.update %[[FAST]] (%{{.*}} < %{{.*}}, %{{.*}} < 4, %{{.*}} < 32)
+// CHECK:           firn.update %[[FAST]] (%{{.*}} < %{{.*}}, %{{.*}} < 2, %{{.*}} < 2, %{{.*}} < 32)
 // CHECK:             math.tanh
 func.func @bands_of_tiles_take_the_activation_along(%x: tensor<1x32x32x32xf32>) -> tensor<1x32x32x32xf32> {
   %w = firn.constant dense<0.5> : tensor<3x3x32x32xf32>
