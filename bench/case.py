@@ -48,6 +48,11 @@ class Case:
     def expected(self) -> Path:
         return self.folder / "expected.npy"
 
+    def measure_error(self, actual: Array) -> float:
+        """The greatest difference from TensorFlow's output, over its largest value."""
+        expected = np.load(self.expected)
+        return float(np.abs(actual - expected).max() / np.abs(expected).max())
+
     def verify(self, actual: Array) -> None:
         """Raises EngineError unless `actual` is TensorFlow's output."""
         expected = np.load(self.expected)

@@ -1,5 +1,6 @@
 """Compiles a case with firn, and times the executable from outside."""
 
+import functools
 import os
 import subprocess
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.case import INPUT, OUTPUT, Case, EngineError
+from bench.case import INPUT, OUTPUT, Array, Case, EngineError
 from bench.timing import seconds_per_call
 
 
@@ -25,32 +26,35 @@ class Executable:
     path: Path
     compile_seconds: float
     size_bytes: int
+    precision: str = "f32"
 
     @classmethod
-    def compile(cls, firn: Path, case: Case, shape: Sequence[int] = ()) -> "Executable":
+    def compile(
+        cls, firn: Path, case: Case, shape: Sequence[int] = (), precision: str = "f32"
+    ) -> "Executable":
         """A `shape` narrows the one that the graph gives its input."""
-        path = case.folder / ("narrowed" if shape else "model")
+        path = case.folder / (("narrowed_" if shape else "model_") + precision)
         sizes = "=" + ",".join(map(str, shape)) if shape else ""
         entry = ["--input", INPUT + sizes, "--output", OUTPUT]
         start = time.perf_counter()
-        run(firn, "compile", case.graph, "-o", path, *entry)
-        return cls(path, time.perf_counter() - start, path.stat().st_size)
+        run(firn, "compile", case.graph, "-o", path, *entry, "--precision", precision)
+        return cls(path, time.perf_counter() - start, path.stat().st_size, precision)
+
+    def repeat(
+        self, case: Case, threads: int, calls: int, output: Path = Path(os.devnull)
+    ) -> None:
+        call = ["--input", f"{INPUT}={case.input}", "--output", f"{OUTPUT}={output}"]
+        run(self.path, "--threads", threads, "--repeat", calls, *call)
+
+    def compute(self, case: Case, threads: int) -> Array:
+        self.repeat(case, threads, 1, case.folder / "output.npy")
+        return np.asarray(np.load(case.folder / "output.npy"))
 
     def prepare(self, case: Case, threads: int) -> Callable[[int], None]:
-        """Checks the output, and returns a function that makes a number of calls."""
-
-        def repeat(calls: int, output: Path = Path(os.devnull)) -> None:
-            call = [
-                "--input",
-                f"{INPUT}={case.input}",
-                "--output",
-                f"{OUTPUT}={output}",
-            ]
-            run(self.path, "--threads", threads, "--repeat", calls, *call)
-
-        repeat(1, case.folder / "output.npy")
-        case.verify(np.load(case.folder / "output.npy"))
-        return repeat
+        """Checks a float32 output; returns a function that makes a number of calls."""
+        if self.precision == "f32":
+            case.verify(self.compute(case, threads))
+        return functools.partial(self.repeat, case, threads)
 
     def measure(self, case: Case, threads: int) -> float:
         """Seconds per call, or EngineError."""

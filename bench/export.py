@@ -1,6 +1,6 @@
 """Gives an architecture random weights and writes it out as a case."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 import keras
 import numpy as np
@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import layers
 
 from bench.case import INPUT, OUTPUT, Array, Case
-from bench.models import Architecture
+from bench.models import Architecture, DynamicRNN
 
 
 def settle(model: keras.Model, x: Array, random: np.random.Generator) -> None:
@@ -34,6 +34,22 @@ def settle(model: keras.Model, x: Array, random: np.random.Generator) -> None:
     model(np.concatenate([x, np.flip(x, axis=1)]), training=True)
 
 
+def trace_with_frames(
+    forward: Callable[[tf.Tensor], tf.Tensor], shape: list[int | None]
+) -> tf.Graph:
+    """Builds loops as TensorFlow 1 does. In a tf.function each would be one While."""
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            forward(tf.compat.v1.placeholder(tf.float32, shape, INPUT))
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
+    ops = {op.type for op in graph.get_operations()}
+    if missing := {"Enter", "Merge", "Switch", "NextIteration", "Exit"} - ops:
+        raise RuntimeError(f"the loop has no v1 frame: it lacks {sorted(missing)}")
+    return graph
+
+
 def freeze(model: keras.Model, shape: list[int | None]) -> tf.compat.v1.GraphDef:
     weights = [
         [variable.numpy() for variable in group]
@@ -45,11 +61,12 @@ def freeze(model: keras.Model, shape: list[int | None]) -> tf.compat.v1.GraphDef
         y, _ = model.stateless_call(*constants, x, training=False)
         return tf.identity(y, OUTPUT)
 
-    signature = tf.TensorSpec(shape, name=INPUT)
-    traced = tf.function(forward, autograph=False).get_concrete_function(signature)
-    return tf.compat.v1.graph_util.extract_sub_graph(
-        traced.graph.as_graph_def(), [OUTPUT]
-    )
+    if any(isinstance(layer, DynamicRNN) for layer in model.layers):
+        graph = trace_with_frames(forward, shape)
+    else:
+        function = tf.function(forward, autograph=False)
+        graph = function.get_concrete_function(tf.TensorSpec(shape, name=INPUT)).graph
+    return tf.compat.v1.graph_util.extract_sub_graph(graph.as_graph_def(), [OUTPUT])
 
 
 def fuse_recurrence(model: keras.Model, shape: list[int | None]) -> onnx.ModelProto:

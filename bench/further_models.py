@@ -1,4 +1,4 @@
-"""Architectures of other kinds than those of models.py, to see how far tuning carries."""
+"""Architectures unlike those of models.py, to see how far tuning carries."""
 
 import keras
 from keras import KerasTensor as Tensor

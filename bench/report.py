@@ -31,10 +31,19 @@ class Race:
 
 
 @dataclass
+class Rounded:
+    """firn in a lower precision: its time at each thread count, and its error."""
+
+    times: dict[int, Outcome]
+    error: float | None = None
+
+
+@dataclass
 class ModelResult:
     name: str
     executable: Executable | None = None
     races: dict[int, Race] = field(default_factory=dict)
+    bf16: Rounded | None = None
 
 
 def explain(engine: str, error: EngineError) -> str:
@@ -81,6 +90,21 @@ def latency_section(results: list[ModelResult], threads: int) -> str:
     return "\n\n".join(parts)
 
 
+def bf16_section(results: list[ModelResult]) -> str:
+    rows = []
+    for result in results:
+        if not (rounded := result.bf16):
+            continue
+        for threads, time in rounded.times.items():
+            exact = result.races[threads].firn
+            gain = Race(time, {"float32": exact}).ratio
+            rows.append([result.name, str(threads), *map(milliseconds, [exact, time])])
+            rows[-1].append(f"{gain:.2f}" if gain else "")
+            rows[-1].append("" if rounded.error is None else f"{rounded.error:.1e}")
+    header = ["model", "threads", "float32", "bf16", "float32 / bf16", "error"]
+    return f"## Milliseconds per call of firn, in bf16\n\n{table(header, rows)}"
+
+
 def compile_section(results: list[ModelResult]) -> str:
     rows = [
         [result.name, f"{built.compile_seconds:.2f}", f"{built.size_bytes // 1024:,}"]
@@ -97,6 +121,7 @@ def render(results: list[ModelResult], *, dynamic_batch: bool) -> str:
         [
             f"Processor: {processor()}. float32, with the batch size {batch}.",
             *(latency_section(results, threads) for threads in results[0].races),
+            *([bf16_section(results)] if results[0].bf16 else []),
             compile_section(results),
         ]
     )
