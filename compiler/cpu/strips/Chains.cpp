@@ -6,6 +6,7 @@
 #include "compiler/cpu/strips/Chains.h"
 
 #include "compiler/cpu/KernelAnalysis.h"
+#include "dialects/firn/StateOps.h"
 
 #include <map>
 
@@ -244,7 +245,9 @@ std::vector<Chain> ChainFinder::run(Block &block) {
   std::vector<Chain> chains;
   auto updates = llvm::to_vector(block.getOps<UpdateOp>());
   for (UpdateOp update : llvm::reverse(updates)) {
-    if (!places.contains(update))
+    // Opened variables take one plain update, and nothing else.
+    if (!places.contains(update) ||
+        update.getDestination().getDefiningOp<OpenOp>())
       continue;
     const Nest &last = getNest(update);
     double cycles = last.cycles;
