@@ -11,6 +11,8 @@ namespace firn {
 /// Gives the new value of an element from its old value and an update.
 using Combiner = Scalar (*)(const Scalar &, const Scalar &);
 
+static Scalar replace(const Scalar &, const Scalar &x) { return x; }
+
 static Scalar add(const Scalar &old, const Scalar &x) {
   return isBool(x.getType()) ? old | x : old + x;
 }
@@ -40,6 +42,22 @@ static Tensor scatterNd(Node &node) {
   Shape shape = checkShape(getIndices(node.input(2, 1), "the shape"));
   return scatterInto(node, splat(shape, Scalar(0).as(updates.getType())),
                      node.inputOfRankAtLeast(0, 2), updates, add);
+}
+
+/// The indices wrap around.
+static Tensor changeRows(const Tensor &target, const Tensor &indices,
+                         const Tensor &rows, Combiner combiner) {
+  Shape extents = replaceAt(target.getShape(), 0, indices.getCount());
+  checkSameShape(rows.getShape(), extents, "the rows");
+  require((target.getSize(0) > 0) | equal(extents[0], 0),
+          "the tensor has no rows to change");
+  return update(
+      target, extents, /*ordered=*/0, [&](Indices at, Destination &out) {
+        Shape place = replaceAt(at, 0,
+                                floorMod(toIndex(indices(at[0])),
+                                         max(target.getSize(0), Index(1))));
+        out.store(place, combiner(out.current(place), rows(at)));
+      });
 }
 
 /// Later indices win. Rows that no index names are zeros.
@@ -115,9 +133,7 @@ void addScattersRules(RuleTable &rules) {
              })
         .limit(depthLimit);
   };
-  addScatter("TensorScatterUpdate", [](const Scalar &, const Scalar &x) {
-    return x;
-  }).withStrings();
+  addScatter("TensorScatterUpdate", replace).withStrings();
   addScatter("TensorScatterAdd", add);
   addScatter("ScatterNdNonAliasingAdd", add);
   addScatter("TensorScatterSub", operator-);
@@ -128,6 +144,19 @@ void addScattersRules(RuleTable &rules) {
   addScatter("TensorScatterMax", [](const Scalar &old, const Scalar &x) {
     return select(x > old, x, old);
   });
+
+  auto addRowChange = [&](llvm::StringRef op, Combiner combiner) {
+    rules
+        .add(op, "T, int32, T -> T",
+             [combiner](Node &node) {
+               return changeRows(node.inputOfRankAtLeast(0, 1),
+                                 node.input(1, 1), node.input(2), combiner);
+             })
+        .limit("The input stays as it is, for other nodes that read it.");
+  };
+  addRowChange("InplaceUpdate", replace);
+  addRowChange("InplaceAdd", add);
+  addRowChange("InplaceSub", operator-);
 
   rules.add("DynamicStitch", "N*int32, N*T -> T", dynamicStitch).withStrings();
   rules.add("ParallelDynamicStitch", "N*int32, N*T -> T", dynamicStitch)

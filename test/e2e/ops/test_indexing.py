@@ -142,3 +142,11 @@ def test_refusals(refused):
     refused(lambda p: tf.dynamic_partition(p, p, 2), [2], mentions="partition 2")
     refused(lambda i: tf.dynamic_stitch([i], [i]), [1, -1], mentions="index -1")
     refused(lambda n: tf.one_hot([0], n), -1, mentions="depth")
+
+
+def test_changing_rows(check):
+    def graph(x, rows, values):
+        ops = [tf.raw_ops.InplaceUpdate, tf.raw_ops.InplaceAdd, tf.raw_ops.InplaceSub]
+        return [op(x=tf.raw_ops.DeepCopy(x=x), i=rows, v=values) for op in ops]
+
+    check(graph, normal(4, 3), np.int32([1, -1, 1, 6]), normal(4, 3))
