@@ -118,14 +118,31 @@ Expected<Model> parseModel(StringRef bytes, ArrayRef<std::string> tags) {
                getSignatures(*meta), std::move(*meta)};
 }
 
+/// An export folder holds SavedModels named by time or version, and a training
+/// folder MetaGraphs named by step. Returns the last, or nothing.
+static std::string findLastModel(StringRef folder) {
+  std::string last;
+  std::error_code code;
+  for (sys::fs::directory_iterator item(folder, code), end;
+       !code && item != end; item.increment(code))
+    if (StringRef path = item->path();
+        (path.ends_with(".meta") ||
+         sys::fs::exists(path + "/saved_model.pb")) &&
+        path.compare_numeric(last) > 0)
+      last = path;
+  return last;
+}
+
 static Expected<std::string> findFile(StringRef path) {
   if (sys::fs::is_directory(path)) {
     for (StringRef name : {"/saved_model.pb", "/saved_model.pbtxt"})
       if (sys::fs::exists(path + name))
         return (path + name).str();
+    std::string inner = findLastModel(path);
     return createStringError(
         "the folder has no saved_model.pb or saved_model.pbtxt\ngive a "
-        "SavedModel's folder, or the graph's own file (.pb, .pbtxt or .meta)");
+        "SavedModel's folder, or the graph's own file (.pb, .pbtxt or .meta)" +
+        (inner.empty() ? "" : ", such as '" + inner + "'"));
   }
   if (!sys::fs::exists(path) && sys::fs::exists(path + ".index"))
     return refuseCheckpoint();

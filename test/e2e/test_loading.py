@@ -295,3 +295,10 @@ def test_table_of_a_bare_graph_needs_asking(graph, tmp_path):
     executable = compile_model(model, tmp_path / "model", "--initialize")
     [[found]] = run_model(executable, [Call("main", {"x": WORDS}, ["y"])])
     assert found.tolist() == [2, 1, -1]
+
+
+def test_a_folder_of_exports_names_its_latest(tmp_path):
+    for version in ("9", "10"):
+        (tmp_path / "export" / version).mkdir(parents=True)
+        (tmp_path / "export" / version / "saved_model.pb").touch()
+    assert "export/10'" in compile_refused(tmp_path / "export")
