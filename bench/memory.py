@@ -17,7 +17,16 @@ from bench.report import milliseconds, processor, table
 from bench.selection import add_model_options, choose_models
 
 INSTANCES = 21
-HEADER = ["model", "weights", "arena", "peak", "excess", "first create", "create"]
+HEADER = [
+    "model",
+    "weights",
+    "arena",
+    "peak",
+    "excess",
+    "arrays",
+    "first create",
+    "create",
+]
 
 
 def read_plan(plan: Path) -> tuple[int, int]:
@@ -63,7 +72,9 @@ def measure(firn: Path, case: Case, threads: int) -> list[str]:
     peak = int(report.read_text()) * 1024
     weights, arena = read_plan(plan)
     times = time_creation(library, threads)
-    sizes = (weights, arena, peak, peak - weights - arena)
+    # The excess includes the input and the output, which are the caller's.
+    arrays = case.input.stat().st_size + case.expected.stat().st_size
+    sizes = (weights, arena, peak, peak - weights - arena, arrays)
     return [
         *(f"{size / 1e6:.1f}" for size in sizes),
         *map(milliseconds, (times[0], statistics.median(times))),

@@ -22,6 +22,10 @@ firn_library(FirnCPU
   TileEmitter.cpp
   VectorMath.cpp
   Weights.cpp
+  profile/Instrumentation.cpp
+  profile/Peaks.cpp
+  profile/Profile.cpp
+  profile/Workload.cpp
   strips/Chains.cpp
   strips/FormStrips.cpp
   strips/Slices.cpp

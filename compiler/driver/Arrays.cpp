@@ -58,6 +58,23 @@ Expected<Array> Array::read(ArrayRef<std::string> files) {
   return array;
 }
 
+Error Array::checkIsFor(const firn_tensor_info &input) const {
+  if (dtype == input.dtype)
+    return Error::success();
+  return createStringError(
+      formatv("input '{0}' is {1}, but its file holds {2}\nconvert the array "
+              "with astype before saving it",
+              input.name, rt::DTypes[input.dtype].name, rt::DTypes[dtype].name)
+          .str());
+}
+
+AlignedBytes firn::allocateFor(const firn_tensor_info &info) {
+  constexpr size_t line = 64;
+  int64_t bytes = rt::countBytes(info.dtype, info.rank, info.shape);
+  return {bytes < 0 ? nullptr : aligned_alloc(line, alignTo(bytes + 1, line)),
+          free};
+}
+
 template <typename T> static T load(const char *bytes) {
   T value;
   memcpy(&value, bytes, sizeof value);

@@ -10,11 +10,19 @@
 
 namespace firn {
 
+using AlignedBytes = std::unique_ptr<void, void (*)(void *)>;
+
+/// Room for a tensor of static size, from a cache line's start; or null.
+AlignedBytes allocateFor(const firn_tensor_info &info);
+
 /// The contents of .npy files, one after another along the first axis.
 class Array {
 public:
   /// There must be a file. An error names the one at fault.
   static llvm::Expected<Array> read(llvm::ArrayRef<std::string> files);
+
+  /// Fails if `input` is of another type.
+  llvm::Error checkIsFor(const firn_tensor_info &input) const;
 
   firn_dtype dtype{};
   firn_tensor tensor{};

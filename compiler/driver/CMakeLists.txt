@@ -4,6 +4,7 @@ firn_library(FirnDriver
   Evaluate.cpp
   GraphVariables.cpp
   Inspect.cpp
+  LoadedInstance.cpp
   LoadedModel.cpp
   ModelContext.cpp
   ModelInterface.cpp
@@ -12,4 +13,7 @@ firn_library(FirnDriver
   Pipeline.cpp
   Registration.cpp
   Strip.cpp
+  bench/Bench.cpp
+  bench/Inputs.cpp
+  bench/Report.cpp
   LINK FirnCPU FirnEmit FirnImport FirnLower FirnPasses)

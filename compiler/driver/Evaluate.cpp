@@ -2,13 +2,10 @@
 
 #include "compiler/driver/Evaluate.h"
 
-#include "compiler/driver/Arrays.h"
+#include "compiler/driver/LoadedInstance.h"
 #include "compiler/driver/LoadedModel.h"
 #include "compiler/driver/ModelContext.h"
 #include "compiler/import/Failure.h"
-#include "runtime/core/DType.h"
-
-#include "llvm/ADT/ScopeExit.h"
 
 using namespace llvm;
 using namespace firn;
@@ -45,42 +42,32 @@ static Expected<Entry> makeEntry(const EvaluateOptions &options,
 static Error run(const firn_model_info &model, const EvaluateOptions &options,
                  ArrayRef<Array> arrays, raw_ostream &out) {
   const firn_entry_info &entry = model.entries[0];
-  std::vector<firn_tensor> inputs, outputs;
+  std::vector<firn_tensor> inputs;
   for (auto [array, info] :
        zip_equal(arrays, ArrayRef(entry.inputs, entry.input_count))) {
-    if (array.dtype != info.dtype)
-      return fail("input '{0}' is {1}, but its file holds {2}\nconvert the "
-                  "array with astype before saving it",
-                  info.name, rt::DTypes[info.dtype].name,
-                  rt::DTypes[array.dtype].name);
+    if (Error error = array.checkIsFor(info))
+      return error;
     inputs.push_back(array.tensor);
   }
-  ArrayRef results(entry.outputs, entry.output_count);
-  std::vector<std::vector<char>> buffers;
-  for (const firn_tensor_info &info : results) {
-    int64_t bytes = rt::isView(info)
-                        ? 0
-                        : rt::countBytes(info.dtype, info.rank, info.shape);
-    outputs.push_back({buffers.emplace_back(bytes).data()});
+  Expected<LoadedInstance> instance = LoadedInstance::create(
+      model,
+      {.threads = options.threads, .seed = uint64_t(options.evaluation.seed)});
+  if (!instance)
+    return instance.takeError();
+  int32_t called = 0;
+  Error error = instance->call(called, inputs);
+  if (instance->getStatus() == FIRN_END_OF_DATA && model.entry_count > 1) {
+    consumeError(std::move(error));
+    error = instance->call(++called, inputs);
   }
-
-  firn_options settings{.threads = options.threads,
-                        .seed = uint64_t(options.evaluation.seed)};
-  firn_instance *instance = nullptr;
-  if (model.create(&settings, &instance) != FIRN_OK) {
-    StringRef cause = model.error(nullptr);
-    return fail("{0}", cause.empty() ? "out of memory" : cause);
-  }
-  scope_exit destroy([&] { model.destroy(instance); });
-  firn_status status = model.call(instance, 0, inputs.data(), outputs.data());
-  if (status == FIRN_END_OF_DATA && model.entry_count > 1)
-    status = model.call(instance, 1, inputs.data(), outputs.data());
-  if (status != FIRN_OK)
-    return fail("{0}", model.error(instance));
+  if (error)
+    return error;
 
   json::OStream json(out);
   json.object([&] {
-    for (auto [info, tensor] : zip_equal(results, outputs)) {
+    for (auto [info, tensor] :
+         zip_equal(ArrayRef(entry.outputs, entry.output_count),
+                   instance->getOutputs(called))) {
       json.attributeBegin(toJSONText(info.name));
       printAsJSON(json, info.dtype, tensor);
       json.attributeEnd();

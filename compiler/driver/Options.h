@@ -11,6 +11,9 @@
 #include <vector>
 
 namespace firn {
+namespace cpu {
+class Profile;
+} // namespace cpu
 
 /// In the order of the pipeline.
 enum class EmitKind : uint8_t {
@@ -40,6 +43,9 @@ struct CompileOptions {
   bool roundsProducts = false;
   /// The prefix of symbols; empty for one made from the output's name.
   std::string name;
+  /// If given, the code reports its times there, and runs only in this process.
+  cpu::Profile *profile = nullptr;
+  bool printsNotes = true;
 };
 
 } // namespace firn

@@ -3,6 +3,7 @@
 #include "compiler/driver/Pipeline.h"
 
 #include "compiler/cpu/Passes.h"
+#include "compiler/cpu/profile/Instrumentation.h"
 #include "passes/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
@@ -49,6 +50,8 @@ void firn::buildFirnToKernels(OpPassManager &passes,
   fused.addPass(createHoistInvariants());
   fused.addPass(cpu::createFormStrips({target.triple, target.cpu}));
   fused.addPass(cpu::createAlternateDirections({target.triple, target.cpu}));
+  if (target.gathersNodes)
+    fused.addPass(cpu::createGatherNodes());
   passes.addPass(createOutlineKernels());
   passes.addPass(createCSEPass());
   passes.addPass(cpu::createFoldConstants());

@@ -15,6 +15,8 @@ struct TargetOptions : mlir::PassPipelineOptions<TargetOptions> {
                           llvm::cl::desc("Default: this machine's")};
   Option<bool> roundsProducts{*this, "bf16",
                               llvm::cl::desc("Multiply in bfloat16")};
+  /// Whether launches are located at all of their nodes, for a profile.
+  bool gathersNodes = false;
 };
 
 void buildTFToFirn(mlir::OpPassManager &passes);

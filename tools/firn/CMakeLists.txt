@@ -4,6 +4,8 @@ firn_library(FirnEntryOptions
   ModelOptions.cpp)
 
 firn_tool(firn
+  BenchCommand.cpp
+  CodeOptions.cpp
   Command.cpp
   CompileCommand.cpp
   EvalCommand.cpp

@@ -36,6 +36,7 @@ protected:
   llvm::cl::SubCommand subcommand;
 };
 
+std::unique_ptr<Command> createBenchCommand();
 std::unique_ptr<Command> createCompileCommand();
 std::unique_ptr<Command> createEvalCommand();
 std::unique_ptr<Command> createInspectCommand();

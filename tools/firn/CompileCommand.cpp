@@ -1,6 +1,7 @@
 // `firn compile`: its options, and their translation to CompileOptions.
 
 #include "compiler/driver/Compile.h"
+#include "tools/firn/CodeOptions.h"
 #include "tools/firn/Command.h"
 #include "tools/firn/EntryOptions.h"
 #include "tools/firn/EvaluationOptions.h"
@@ -26,7 +27,6 @@ static EmitKind getKindFromExtension(StringRef output) {
 
 namespace {
 enum class Device : uint8_t { Cpu, Cuda };
-enum class Precision : uint8_t { F32, TF32, BF16 };
 
 /// What --emit ptx parses to: the driver has no such kind.
 constexpr auto ptxKind = static_cast<EmitKind>(UINT8_MAX);
@@ -85,9 +85,6 @@ private:
   cl::opt<std::string> name{
       "name", sub, cat, cl::value_desc("prefix"),
       cl::desc("The prefix of symbols (default: from the output's name)")};
-  cl::opt<std::string> cpu{
-      "cpu", sub, cat, cl::value_desc("name"),
-      cl::desc("The processor, as LLVM names it (default: this machine's)")};
   cl::opt<std::string> triple{
       "target", sub, cat, cl::value_desc("triple"),
       cl::desc("The target triple (default: this machine's)")};
@@ -100,17 +97,7 @@ private:
       cl::desc("Where the model runs"),
       cl::values(clEnumValN(Device::Cpu, "cpu", "The default"),
                  clEnumValN(Device::Cuda, "cuda", "Not supported"))};
-  cl::opt<Precision> precision{
-      "precision",
-      sub,
-      cat,
-      cl::value_desc("kind"),
-      cl::init(Precision::F32),
-      cl::desc("The precision of float32 products"),
-      cl::values(clEnumValN(Precision::F32, "f32", "The default"),
-                 clEnumValN(Precision::TF32, "tf32", "Not supported"),
-                 clEnumValN(Precision::BF16, "bf16",
-                            "Round their operands to bfloat16"))};
+  CodeOptions code{sub, cat};
   ModelOptions loading{subcommand};
   EntryOptions entries{subcommand};
   EvaluationOptions evaluation{
@@ -131,10 +118,6 @@ ExitStatus CompileCommand::run() {
     return refuse(ExitStatus::Failure,
                   "--device cuda and --emit ptx are not supported yet\n"
                   "leave the option out to compile for the CPU");
-  if (precision == Precision::TF32)
-    return refuse(ExitStatus::Failure,
-                  "--precision tf32 is not supported yet\n"
-                  "leave the option out to compute in float32");
   if (Error error = loading.check())
     return refuse(ExitStatus::WrongCommandLine, toString(std::move(error)));
   if (output == "-" && kind > EmitKind::Assembly)
@@ -149,9 +132,9 @@ ExitStatus CompileCommand::run() {
                          .entries = entries.getEntries(),
                          .load = loading.get(),
                          .triple = triple,
-                         .cpu = cpu,
                          .name = name};
-  options.roundsProducts = precision == Precision::BF16;
+  if (Error error = code.applyTo(options))
+    return refuse(ExitStatus::Failure, toString(std::move(error)));
   return getExitStatus(compile(options));
 }
 

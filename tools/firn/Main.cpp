@@ -18,8 +18,9 @@ int main(int argc, char **argv) {
   });
 
   std::unique_ptr<Command> commands[] = {
-      createCompileCommand(), createEvalCommand(),  createInspectCommand(),
-      createOpsCommand(),     createStripCommand(), createVarsCommand()};
+      createBenchCommand(),   createCompileCommand(), createEvalCommand(),
+      createInspectCommand(), createOpsCommand(),     createStripCommand(),
+      createVarsCommand()};
   StringRef word = argc > 1 ? argv[1] : "";
   auto *chosen = find_if(commands, [&](const auto &command) {
     return command->getName() == word;

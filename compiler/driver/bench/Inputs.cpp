@@ -1,0 +1,144 @@
+// Made-up floats lie in (0, 1], where roots, logarithms and quotients are
+// finite.
+
+#include "compiler/driver/bench/Inputs.h"
+
+#include "compiler/import/Failure.h"
+#include "runtime/core/DType.h"
+
+#include "llvm/ADT/APFloat.h"
+
+#include <random>
+
+using namespace llvm;
+using namespace firn;
+using importer::fail;
+
+static bool isNamed(const firn_tensor_info &input, StringRef name) {
+  StringRef own = input.name;
+  own.consume_back(":0");
+  name.consume_back(":0");
+  return own == name;
+}
+
+Error BenchInputs::checkFeeds(const firn_model_info &model,
+                              const BenchOptions &options) {
+  std::vector<firn_tensor_info> inputs;
+  for (const firn_entry_info &entry :
+       ArrayRef(model.entries, model.entry_count))
+    append_range(inputs, ArrayRef(entry.inputs, entry.input_count));
+  for (const auto &[name, file] : options.feeds)
+    if (none_of(inputs, [&](auto &input) { return isNamed(input, name); }))
+      return fail(
+          "--feed names '{0}', which is no input\nthe inputs are: {1}", name,
+          join(map_range(inputs, [](auto &one) { return StringRef(one.name); }),
+               ", "));
+  return Error::success();
+}
+
+Error BenchInputs::read(const firn_tensor_info &info, const std::string &file) {
+  if (Error error = Array::read(file).moveInto(arrays.emplace_back()))
+    return importer::about(Twine("input '") + info.name + "'",
+                           std::move(error));
+  tensors.push_back(arrays.back().tensor);
+  sources.push_back(file);
+  return arrays.back().checkIsFor(info);
+}
+
+static const fltSemantics *getSemantics(firn_dtype dtype) {
+  switch (dtype) {
+  case FIRN_FLOAT16:
+    return &APFloat::IEEEhalf();
+  case FIRN_BFLOAT16:
+    return &APFloat::BFloat();
+  case FIRN_FLOAT32:
+  case FIRN_COMPLEX64:
+    return &APFloat::IEEEsingle();
+  case FIRN_FLOAT64:
+  case FIRN_COMPLEX128:
+    return &APFloat::IEEEdouble();
+  default:
+    return nullptr;
+  }
+}
+
+static size_t countBytes(firn_dtype dtype, const firn_tensor &tensor) {
+  return rt::countBytes(dtype, tensor.rank, tensor.shape);
+}
+
+/// `next` gives the bits of each number of `width` bytes.
+static void fill(firn_dtype dtype, const firn_tensor &tensor, size_t width,
+                 function_ref<uint64_t()> next) {
+  for (size_t at = 0, end = countBytes(dtype, tensor); at < end; at += width) {
+    uint64_t bits = next();
+    memcpy(static_cast<char *>(tensor.data) + at, &bits, width);
+  }
+}
+
+Error BenchInputs::makeUp(const firn_tensor_info &info, uint64_t seed) {
+  ArrayRef shape(info.shape, info.rank);
+  if (info.dtype == FIRN_STRING)
+    return fail("input '{0}' holds strings, which cannot be made up\n"
+                "give them with --feed {0}=FILE.npy",
+                info.name);
+  if (rt::isDynamic(info))
+    return fail("input '{0}' has sizes that are not known\ngive them, as in "
+                "--input {0}={1}, or give an array with --feed {0}=FILE.npy",
+                info.name,
+                join(map_range(shape,
+                               [](int64_t size) {
+                                 return std::to_string(size < 0 ? 1 : size);
+                               }),
+                     ","));
+  firn_tensor &tensor = tensors.emplace_back(firn_tensor{.rank = info.rank});
+  copy(shape, tensor.shape);
+  tensor.data = buffers.emplace_back(allocateFor(info)).get();
+  if (!tensor.data)
+    return fail("there is no memory for input '{0}'", info.name);
+
+  std::mt19937_64 random(seed + tensors.size());
+  const fltSemantics *semantics = getSemantics(info.dtype);
+  if (!semantics) {
+    integers.emplace_back(tensors.size() - 1, info.dtype);
+    sources.emplace_back("random zeros and ones");
+    fill(info.dtype, tensor, rt::DTypes[info.dtype].bytes,
+         [&] { return random() & 1; });
+    return Error::success();
+  }
+  sources.emplace_back("random in (0, 1]");
+  fill(info.dtype, tensor, APFloat::getSizeInBits(*semantics) / 8, [&] {
+    APFloat value(double((random() >> 40) + 1) * 0x1p-24);
+    bool isRounded = false;
+    value.convert(*semantics, RoundingMode::TowardPositive, &isRounded);
+    return value.bitcastToAPInt().getZExtValue();
+  });
+  return Error::success();
+}
+
+Expected<BenchInputs> BenchInputs::get(const firn_entry_info &entry,
+                                       const BenchOptions &options) {
+  BenchInputs inputs;
+  for (const firn_tensor_info &info :
+       ArrayRef(entry.inputs, entry.input_count)) {
+    auto feed = find_if(reverse(options.feeds), [&](const auto &own) {
+      return isNamed(info, own.first);
+    });
+    if (Error error = feed == options.feeds.rend()
+                          ? inputs.makeUp(info, options.seed)
+                          : inputs.read(info, feed->second))
+      return error;
+  }
+  return inputs;
+}
+
+bool BenchInputs::tryOtherIntegers() {
+  if (integers.empty() || ++attempts > 2)
+    return false;
+  uint64_t value = attempts == 1;
+  for (auto [number, dtype] : integers) {
+    sources[number] = value ? "ones" : "zeros";
+    fill(dtype, tensors[number], rt::DTypes[dtype].bytes,
+         [&] { return value; });
+  }
+  return true;
+}

@@ -1,0 +1,41 @@
+// The inputs on which an entry is timed: from files, or else made up.
+
+#ifndef FIRN_COMPILER_DRIVER_BENCH_INPUTS_H
+#define FIRN_COMPILER_DRIVER_BENCH_INPUTS_H
+
+#include "compiler/driver/Arrays.h"
+#include "compiler/driver/bench/Bench.h"
+
+namespace firn {
+
+class BenchInputs {
+public:
+  static llvm::Expected<BenchInputs> get(const firn_entry_info &entry,
+                                         const BenchOptions &options);
+  /// Every file must be for an input of some entry.
+  static llvm::Error checkFeeds(const firn_model_info &model,
+                                const BenchOptions &options);
+
+  /// Integers start as zeros and ones, which suit most indices and masks. For a
+  /// model that refuses them they become all ones, which suit a divisor, and
+  /// then all zeros. Returns false when there is nothing more to try.
+  bool tryOtherIntegers();
+
+  std::vector<firn_tensor> tensors;
+  /// For each, the name of its file or a few words on its values.
+  std::vector<std::string> sources;
+
+private:
+  llvm::Error read(const firn_tensor_info &info, const std::string &file);
+  llvm::Error makeUp(const firn_tensor_info &info, uint64_t seed);
+
+  std::vector<Array> arrays;
+  std::vector<AlignedBytes> buffers;
+  /// The number and the type of each input of made-up integers.
+  std::vector<std::pair<size_t, firn_dtype>> integers;
+  int attempts = 0;
+};
+
+} // namespace firn
+
+#endif
