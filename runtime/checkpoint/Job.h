@@ -3,7 +3,8 @@
 #ifndef FIRN_RUNTIME_CHECKPOINT_JOB_H
 #define FIRN_RUNTIME_CHECKPOINT_JOB_H
 
-#include "firn/runtime.h"
+#include "runtime/core/GrowingArray.h"
+#include "runtime/core/Text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,37 +55,17 @@ private:
 
 /// An array of plain values that grows in a job's memory. What does not fit is
 /// dropped, and the job has then failed.
-template <typename T> class List {
+template <typename T> class List : public GrowingArray<T, List<T>> {
 public:
   explicit List(Job &job) : job(&job) {}
 
-  T *begin() const { return items; }
-  T *end() const { return items + count; }
-  T &operator[](int64_t i) const { return items[i]; }
-  int64_t size() const { return count; }
-  void truncate(int64_t size) { count = size < count ? size : count; }
-
-  void push(const T &item) { append(&item, 1); }
-  void append(const T *first, int64_t more) {
-    if (count + more > capacity) {
-      int64_t wanted = count + more > 2 * count ? count + more : 2 * count;
-      T *larger = job->allocate<T>(wanted);
-      if (!larger)
-        return;
-      if (count)
-        memcpy(static_cast<void *>(larger), items, count * sizeof(T));
-      items = larger;
-      capacity = wanted;
-    }
-    if (more)
-      memcpy(static_cast<void *>(end()), first, more * sizeof(T));
-    count += more;
-  }
-
 private:
+  friend GrowingArray<T, List>;
+  static constexpr int64_t Slack = 1;
+  void *takeBlock(int64_t bytes) { return job->allocate<char>(bytes); }
+  void returnBlock(void *, int64_t) {}
+
   Job *job;
-  T *items = nullptr;
-  int64_t count = 0, capacity = 0;
 };
 
 /// Bytes that are being put together.
@@ -104,17 +85,6 @@ struct Bytes : List<char> {
     append(reinterpret_cast<const char *>(&value), sizeof value);
   }
 };
-
-inline firn_string toString(const char *text) {
-  return {text, static_cast<int64_t>(strlen(text))};
-}
-
-/// Orders bytewise, like the keys of a checkpoint.
-inline int compare(firn_string a, firn_string b) {
-  int64_t common = a.size < b.size ? a.size : b.size;
-  int order = common ? memcmp(a.data, b.data, common) : 0;
-  return order ? order : (a.size > b.size) - (a.size < b.size);
-}
 
 template <typename T> int compareKeys(const void *a, const void *b) {
   return compare(static_cast<const T *>(a)->key,

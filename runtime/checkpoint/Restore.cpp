@@ -85,7 +85,7 @@ bool Restoration::refuseType(const firn_rt_variable &info, const Entry &entry) {
 bool Restoration::prepare(SavedVariable saved) {
   const firn_rt_variable &info = getInfo(saved.number);
   const Variable &variable = instance->variables[saved.number];
-  const Entry *entry = reader.find(toString(info.key));
+  const Entry *entry = reader.find(toText(info.key));
   bool isCarried = saved.onRestore == OnRestore::Carry;
   if (saved.onRestore == OnRestore::Ignore || (isCarried && !entry))
     return true;

@@ -25,7 +25,7 @@ static bool listVariables(firn_instance *instance, Job &job,
       if (box.end(axis) > shape[axis])
         return job.fail("variable '%.400s' has outgrown its partition",
                         info.name);
-    items.push({toString(info.key), findSavedType(info.dtype), info.rank, shape,
+    items.push({toText(info.key), findSavedType(info.dtype), info.rank, shape,
                 box, variable.data});
   }
   return !job.hasFailed();

@@ -23,7 +23,7 @@ static char *addColumn(Job &job, const TableView &table,
     return nullptr;
   shape[0] = rows;
   shape[1] = column.width;
-  items.push({toString(key),
+  items.push({toText(key),
               findSavedType(column.dtype),
               getRank(table, column),
               shape,
@@ -36,7 +36,7 @@ static char *addColumn(Job &job, const TableView &table,
 static const void *readColumn(Job &job, Reader &reader,
                               const TableColumn &column, const char *key,
                               int64_t &rows) {
-  const Entry *entry = reader.find(toString(key));
+  const Entry *entry = reader.find(toText(key));
   if (!entry) {
     job.fail("the checkpoint '%s' has no '%.400s', for a table",
              reader.getPrefix(), key);

@@ -97,7 +97,7 @@ private:
 } // namespace
 
 bool StateFile::add(firn_string field, firn_string value) {
-  auto is = [&](const char *name) { return !compare(field, toString(name)); };
+  auto is = [&](const char *name) { return !compare(field, toText(name)); };
   if (is(LatestField))
     latest = value;
   else if (is(PathsField))
@@ -131,15 +131,15 @@ bool StateFile::parse(firn_string text) {
 }
 
 static void printNumber(Bytes &text, const char *field, firn_string value) {
-  text.append(toString(field));
-  text.append(toString(": "));
+  text.append(toText(field));
+  text.append(toText(": "));
   text.append(value);
   text.push('\n');
 }
 
 static void printString(Bytes &text, const char *field, firn_string value) {
-  text.append(toString(field));
-  text.append(toString(": \""));
+  text.append(toText(field));
+  text.append(toText(": \""));
   for (int64_t i = 0; i < value.size; ++i) {
     auto c = static_cast<unsigned char>(value.data[i]);
     bool isPlain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
@@ -147,7 +147,7 @@ static void printString(Bytes &text, const char *field, firn_string value) {
     text.append(piece,
                 snprintf(piece, sizeof piece, isPlain ? "%c" : "\\%03o", c));
   }
-  text.append(toString("\"\n"));
+  text.append(toText("\"\n"));
 }
 
 /// TensorFlow lists a checkpoint by its name or by its absolute path.
@@ -158,7 +158,7 @@ static bool isPathOf(firn_string path, firn_string name) {
 }
 
 Bytes StateFile::printWith(const char *name) const {
-  firn_string added = toString(name);
+  firn_string added = toText(name);
   Bytes text(job);
   printString(text, LatestField, added);
   for (firn_string path : paths)
@@ -176,7 +176,7 @@ Bytes StateFile::printWith(const char *name) const {
     char digits[48];
     snprintf(digits, sizeof digits, "%" PRId64 ".%06ld",
              static_cast<int64_t>(now.tv_sec), now.tv_nsec / 1000);
-    printNumber(text, TimesField, toString(digits));
+    printNumber(text, TimesField, toText(digits));
   }
   if (lastPreservedTime.size)
     printNumber(text, PreservedField, lastPreservedTime);

@@ -70,7 +70,7 @@ List<Row> writeData(Job &job, List<Item> &items, NewFile &data) {
   sortByKey(items);
   List<Row> rows(job);
   // The header's place.
-  rows.push({toString("")});
+  rows.push({toText("")});
   for (const Item *item = items.begin();
        item != items.end() && !job.hasFailed();) {
     firn_string key = item->key;

@@ -22,15 +22,14 @@ void *firn_rt_arena(firn_instance *instance) {
 [[gnu::noinline]] void *firn_rt_alloc(firn_instance *instance, const char *node,
                                       int64_t bytes) {
   if (bytes < 0) {
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: the size of its result is negative or too large", node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the size of its result is negative or too large");
     return nullptr;
   }
   void *buffer = instance->buffers.take(bytes);
   if (!buffer)
-    fail(instance, FIRN_OUT_OF_MEMORY,
-         "%.512s: out of memory for a buffer of %" PRId64 " bytes", node,
-         bytes);
+    failInNode(instance, FIRN_OUT_OF_MEMORY, node,
+               "out of memory for a buffer of %" PRId64 " bytes", bytes);
   return buffer;
 }
 
@@ -57,8 +56,7 @@ void *firn_rt_arena(firn_instance *instance) {
     }
   }
   cause[length] = 0;
-  // A long name must leave room for the cause.
-  fail(instance, FIRN_NODE_FAILED, "%.512s: %s", node, cause);
+  failInNode(instance, FIRN_NODE_FAILED, node, "%s", cause);
 }
 
 int32_t firn_rt_failed(firn_instance *instance) {

@@ -91,6 +91,17 @@ firn_status fail(firn_instance *instance, firn_status status,
   return status;
 }
 
+firn_status failInNode(firn_instance *instance, firn_status status,
+                       const char *node, const char *format, ...) {
+  char cause[sizeof instance->message];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  // A long name must leave room for the cause.
+  return fail(instance, status, "%.512s: %s", node, cause);
+}
+
 const char *lastError(const firn_instance *instance) {
   if (!instance)
     return "the instance is null";

@@ -67,6 +67,15 @@ firn_status callEntry(firn_instance *instance, const firn_entry_info &entry,
 [[gnu::cold, gnu::format(printf, 3, 4)]] firn_status
 fail(firn_instance *instance, firn_status status, const char *format, ...);
 
+/// The same, with "<node>: " before the cause.
+[[gnu::cold, gnu::format(printf, 4, 5)]] firn_status
+failInNode(firn_instance *instance, firn_status status, const char *node,
+           const char *format, ...);
+
+inline void failForMemory(firn_instance *instance, const char *node) {
+  failInNode(instance, FIRN_OUT_OF_MEMORY, node, "out of memory");
+}
+
 const char *lastError(const firn_instance *instance);
 
 /// How many threads are worth waking for `count` tasks that take `cycles` in

@@ -32,7 +32,7 @@ void *addObject(firn_instance *instance, const char *node, int64_t number,
   if (object.data)
     instance->objects[number] = object;
   else
-    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+    failForMemory(instance, node);
   return object.data;
 }
 

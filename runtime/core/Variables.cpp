@@ -163,8 +163,8 @@ void firn_rt_variable_mark(firn_instance *instance, int64_t number,
              makeValue(instance, info, shape, elements, value)) {
     replaceValue(instance, number, value);
   } else {
-    fail(instance, FIRN_OUT_OF_MEMORY,
-         "%.400s: out of memory for variable '%.400s'", node, info.name);
+    failInNode(instance, FIRN_OUT_OF_MEMORY, node,
+               "out of memory for variable '%.400s'", info.name);
   }
 }
 

@@ -158,10 +158,10 @@ static bool checkSplits(firn_instance *instance, const char *node,
     for (int64_t i = begin + 1; i < end; ++i)
       isValid &= splits[i - 1] <= splits[i];
     if (!isValid)
-      return !fail(instance, FIRN_NODE_FAILED,
-                   "%.512s: the splits of level %" PRId64
-                   " must rise from 0 to %" PRId64,
-                   node, level, rows);
+      return !failInNode(instance, FIRN_NODE_FAILED, node,
+                         "the splits of level %" PRId64
+                         " must rise from 0 to %" PRId64,
+                         level, rows);
   }
   return true;
 }

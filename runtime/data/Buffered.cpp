@@ -193,7 +193,7 @@ GroupByWindow::Group *GroupByWindow::findGroup(const firn_tensor &key) {
   uint64_t *number =
       hash ? numbers.find(hash, instance->allocator) : &numberOfZero;
   if (!number) {
-    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", dataset->node);
+    failForMemory(instance, dataset->node);
     return nullptr;
   }
   if (*number)

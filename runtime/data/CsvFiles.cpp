@@ -202,12 +202,11 @@ extern "C" void firn_rt_data_csv(firn_instance *instance, const char *node,
   Maker maker(instance, node, site, handle);
   Element held = maker.getTensors();
   if (static_cast<const Text *>(held[Csv::Delimiter].data)->size != 1)
-    fail(instance, FIRN_NODE_FAILED, "%.512s: field_delim must be one byte",
-         node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "field_delim must be one byte");
   if (!isAscending(held[Csv::Selected]) || !isAscending(held[Csv::Excluded]))
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: the numbers of columns must ascend, and not be negative",
-         node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the numbers of columns must ascend, and not be negative");
   maker.finish<Csv>(
       Unknown, {Compression::choose(instance, node, *compression, inflater),
                 hasHeader, hasQuotes});

@@ -76,14 +76,12 @@ static Pass *getPass(firn_instance *instance, const char *node,
       start(*iterator, number, *static_cast<Dataset *>(made->data));
   }
   if (iterator && !iterator->pass)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: the iterator has not been initialized; first call an entry "
-         "that runs its MakeIterator node",
-         node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the iterator has not been initialized; first call an entry "
+               "that runs its MakeIterator node");
   else if (iterator && iterator->pass->isBusy)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: a function of a dataset reads that dataset's own iterator",
-         node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "a function of a dataset reads that dataset's own iterator");
   return firn_rt_failed(instance) ? nullptr : iterator->pass;
 }
 
@@ -101,21 +99,22 @@ static bool fits(const Column &wanted, const Column &given,
 /// Which dataset an iterator reads is known only now.
 static bool checkElement(const char *node, const Pass &pass, Spec wanted) {
   if (wanted.count != pass.spec.count)
-    return !fail(pass.instance, FIRN_NODE_FAILED,
-                 "%.512s: expects %" PRId64
-                 " components, but the dataset has %" PRId64,
-                 node, wanted.count, pass.spec.count);
+    return !failInNode(pass.instance, FIRN_NODE_FAILED, node,
+                       "expects %" PRId64
+                       " components, but the dataset has %" PRId64,
+                       wanted.count, pass.spec.count);
   for (int64_t i = 0; i < wanted.count; ++i)
     if (const Column &column = wanted[i];
         !fits(column, pass.spec[i], pass.current[i]))
-      return !fail(pass.instance, FIRN_NODE_FAILED,
-                   "%.256s: expects component %" PRId64
-                   " to be %s%s, but the dataset gives %s%s",
-                   node, i, column.dtype,
-                   ShapeText(firn_tensor_info{.rank = int32_t(column.rank),
-                                              .shape = column.shape})
-                       .text,
-                   pass.spec[i].dtype, ShapeText(pass.current[i]).text);
+      return !failInNode(
+          pass.instance, FIRN_NODE_FAILED, node,
+          "expects component %" PRId64
+          " to be %s%s, but the dataset gives %s%s",
+          i, column.dtype,
+          ShapeText(firn_tensor_info{.rank = int32_t(column.rank),
+                                     .shape = column.shape})
+              .text,
+          pass.spec[i].dtype, ShapeText(pass.current[i]).text);
   return true;
 }
 
@@ -153,12 +152,11 @@ extern "C" void firn_rt_iterator_next(firn_instance *instance, const char *node,
     return;
   pass->advance();
   if (findObject<Iterator>(instance, number)->pass != pass.get())
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: a function of a dataset restarts that dataset's own iterator",
-         node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "a function of a dataset restarts that dataset's own iterator");
   if (!pass->current && !mayEnd)
-    fail(instance, FIRN_END_OF_DATA,
-         "%.512s: end of sequence: the dataset has no more elements", node);
+    failInNode(instance, FIRN_END_OF_DATA, node,
+               "end of sequence: the dataset has no more elements");
 
   Spec wanted = Spec::read(spec);
   bool isThere = pass->current && checkElement(node, *pass, wanted);
@@ -201,8 +199,8 @@ extern "C" void firn_rt_iterator_find(firn_instance *instance, const char *node,
     if (isObject<Iterator>(instance, *number) && name->size &&
         areEqual(findObject<Iterator>(instance, *number)->name, *name))
       return;
-  fail(instance, FIRN_NODE_FAILED,
-       "%.512s: %s is not the handle of an iterator; feed what an entry has "
-       "returned for its IteratorToStringHandle node",
-       node, Quoted(*name).text);
+  failInNode(instance, FIRN_NODE_FAILED, node,
+             "%s is not the handle of an iterator; feed what an entry has "
+             "returned for its IteratorToStringHandle node",
+             Quoted(*name).text);
 }

@@ -4,6 +4,7 @@
 #ifndef FIRN_RUNTIME_DATA_MEMORY_H
 #define FIRN_RUNTIME_DATA_MEMORY_H
 
+#include "runtime/core/GrowingArray.h"
 #include "runtime/core/Instance.h"
 
 #include <string.h>
@@ -105,74 +106,45 @@ Ref<T> make(firn_instance *instance, Arguments &&...arguments) {
   return firn_rt_failed(instance) ? Ref<T>() : object;
 }
 
-/// Elements move as bytes when it grows.
-template <typename T> class Array {
+/// An array in memory from the instance's allocator.
+template <typename T> class Array : public GrowingArray<T, Array<T>> {
 public:
   explicit Array(firn_instance *instance) : instance(instance) {}
   Array(const Array &) = delete;
   ~Array() { reset(); }
 
-  int64_t size() const { return count; }
-  int64_t getCapacity() const { return capacity; }
-  T *begin() const { return elements; }
-  T *end() const { return elements + count; }
-  T &operator[](int64_t index) const { return elements[index]; }
-
-  /// Adds uninitialised elements, and returns the first or null.
-  T *extend(int64_t more) {
-    if (uint64_t(more) >= uint64_t(capacity - count) && !grow(more))
-      return nullptr;
-    count += more;
-    return end() - more;
-  }
   template <typename... Arguments> T *emplace(Arguments &&...arguments) {
-    T *room = extend(1);
+    T *room = this->extend(1);
     return room ? new (Place{room}) T(arguments...) : nullptr;
   }
 
-  void truncate(int64_t size) {
-    if constexpr (!__is_trivially_destructible(T))
-      for (int64_t i = size; i < count; ++i)
-        elements[i].~T();
-    count = size;
-  }
   void dropFront(int64_t dropped) {
+    T *first = this->elements;
     if constexpr (!__is_trivially_destructible(T))
       for (int64_t i = 0; i < dropped; ++i)
-        elements[i].~T();
+        first[i].~T();
+    this->count -= dropped;
     if (dropped)
-      memmove(static_cast<void *>(elements),
-              static_cast<void *>(elements + dropped),
-              (count - dropped) * sizeof(T));
-    count -= dropped;
+      memmove(static_cast<void *>(first), static_cast<void *>(first + dropped),
+              this->count * sizeof(T));
   }
   /// Empties it and frees its memory.
   void reset() {
-    truncate(0);
-    release(instance, elements, capacity * sizeof(T));
-    elements = nullptr;
-    capacity = 0;
+    this->truncate(0);
+    returnBlock(this->elements, this->capacity * sizeof(T));
+    this->elements = nullptr;
+    this->capacity = 0;
   }
 
   firn_instance *const instance;
 
 private:
-  [[gnu::noinline]] bool grow(int64_t more) {
-    constexpr int64_t Most = (int64_t(1) << 60) / sizeof(T);
-    int64_t wanted = more < 0 || more > Most ? -1 : 2 * count + more + 1;
-    void *larger = allocate(instance, multiply(wanted, sizeof(T)));
-    if (!larger)
-      return false;
-    if (count)
-      memcpy(larger, static_cast<void *>(elements), count * sizeof(T));
-    release(instance, elements, capacity * sizeof(T));
-    elements = static_cast<T *>(larger);
-    capacity = wanted;
-    return true;
+  friend GrowingArray<T, Array>;
+  static constexpr int64_t Slack = 1;
+  void *takeBlock(int64_t bytes) { return allocate(instance, bytes); }
+  void returnBlock(void *block, int64_t bytes) {
+    release(instance, block, bytes);
   }
-
-  T *elements = nullptr;
-  int64_t count = 0, capacity = 0;
 };
 
 /// For types that `Array` can move.

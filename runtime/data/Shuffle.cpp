@@ -154,7 +154,7 @@ Words ShuffleDataset::drawWords(const Scope &scope) {
       isByPlace ? scope.draws->find(scope.path << 1 | 1, instance->allocator)
                 : &draws;
   if (!drawn) {
-    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+    failForMemory(instance, node);
     return getWords();
   }
   // A block of the stream holds two pairs of seeds.

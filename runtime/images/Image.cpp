@@ -6,8 +6,8 @@
 namespace firn::rt {
 
 void Image::reject(const char *problem, const char *detail) const {
-  fail(instance, FIRN_NODE_FAILED, "%.512s: cannot decode the %s: %s%s", node,
-       format, problem, detail);
+  failInNode(instance, FIRN_NODE_FAILED, node, "cannot decode the %s: %s%s",
+             format, problem, detail);
 }
 
 uint8_t *Image::allocate(ImageShape size, int64_t bytesPerSample) {

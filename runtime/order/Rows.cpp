@@ -1,6 +1,7 @@
 // Sorts and merges the rows of matrices of coordinates, and sorts strings.
 
 #include "runtime/core/Abi.h"
+#include "runtime/core/Text.h"
 
 #include <string.h>
 
@@ -13,12 +14,6 @@ int compareRows(const int64_t *a, const int64_t *b, int64_t width) {
     if (a[i] != b[i])
       return a[i] < b[i] ? -1 : 1;
   return 0;
-}
-
-int compareStrings(const firn_string &a, const firn_string &b) {
-  int64_t common = a.size < b.size ? a.size : b.size;
-  int order = common ? memcmp(a.data, b.data, common) : 0;
-  return order ? order : compareRows(&a.size, &b.size, 1);
 }
 
 /// A stable merge sort, which is linear on items that are in order already.
@@ -71,9 +66,8 @@ extern "C" void firn_rt_sort_strings(firn_instance *, const char *,
                                      const firn_string *x, int64_t rows,
                                      int64_t *order, int64_t *numbers,
                                      int64_t *firsts, int64_t *count) {
-  *count = rank(rows, order, numbers, firsts, [=](int64_t a, int64_t b) {
-    return compareStrings(x[a], x[b]);
-  });
+  *count = rank(rows, order, numbers, firsts,
+                [=](int64_t a, int64_t b) { return compare(x[a], x[b]); });
 }
 
 /// Walks two sorted matrices together. For each row of their union, `fromA` and

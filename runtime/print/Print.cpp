@@ -15,8 +15,9 @@ extern "C" void firn_rt_assert(firn_instance *instance, const char *node,
                                int64_t holds, const firn_string *text) {
   constexpr int64_t Room = sizeof instance->message;
   if (!holds)
-    firn::rt::fail(instance, FIRN_NODE_FAILED, "%.512s: %.*s", node,
-                   int(text->size < Room ? text->size : Room), text->data);
+    firn::rt::failInNode(instance, FIRN_NODE_FAILED, node, "%.*s",
+                         int(text->size < Room ? text->size : Room),
+                         text->data);
 }
 
 /// How often the instance has run this node before.

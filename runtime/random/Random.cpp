@@ -19,7 +19,7 @@ extern "C" void firn_rt_reserve_random(firn_instance *instance,
   id = id == instance->streamPlace ? id : id ^ instance->streamPlace;
   uint64_t *position = instance->streams.find(id, instance->allocator);
   if (!position) {
-    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+    failForMemory(instance, node);
     return;
   }
   *stream = seed || seed2 ? Stream{seed, *position, seed2}

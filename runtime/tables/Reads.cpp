@@ -27,10 +27,9 @@ void failOnKey(firn_instance *instance, const char *node,
 bool checkInitialized(firn_instance *instance, const char *node,
                       const TableView &table) {
   if (!table.isInitialized)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: the table is not initialized; first call an entry that runs "
-         "its initializer, or compile with --initialize",
-         node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the table is not initialized; first call an entry that runs "
+               "its initializer, or compile with --initialize");
   return table.isInitialized;
 }
 

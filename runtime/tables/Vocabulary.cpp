@@ -66,8 +66,8 @@ bool VocabularyReader::refuse(const char *cause, ...) {
   va_start(arguments, cause);
   vsnprintf(text, sizeof text, cause, arguments);
   va_end(arguments);
-  fail(instance, FIRN_NODE_FAILED, "%.256s: %.*s, line %" PRId64 ": %s", node,
-       int(name.size), name.data, lines + 1, text);
+  failInNode(instance, FIRN_NODE_FAILED, node, "%.*s, line %" PRId64 ": %s",
+             int(name.size), name.data, lines + 1, text);
   return false;
 }
 

@@ -15,10 +15,9 @@ Table *openTable(firn_instance *instance, const char *node,
 }
 
 void failToReserve(firn_instance *instance, const char *node) {
-  fail(instance, FIRN_OUT_OF_MEMORY,
-       "%.512s: out of memory for the table, which holds at most 2^30 entries "
-       "and 4 GiB of text",
-       node);
+  failInNode(instance, FIRN_OUT_OF_MEMORY, node,
+             "out of memory for the table, which holds at most 2^30 entries "
+             "and 4 GiB of text");
 }
 
 bool addOnce(Table &table, const void *key, const void *value) {
@@ -33,15 +32,14 @@ bool addOnce(Table &table, const void *key, const void *value) {
 static void initialize(firn_instance *instance, const char *node, Table &table,
                        int64_t count, const void *keys, const void *values) {
   if (!count) {
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: a table cannot be initialized with no keys", node);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "a table cannot be initialized with no keys");
     return;
   }
   if (table.isInitialized) {
     if (count != table.getSize())
-      fail(instance, FIRN_NODE_FAILED,
-           "%.512s: the table was already initialized with different data",
-           node);
+      failInNode(instance, FIRN_NODE_FAILED, node,
+                 "the table was already initialized with different data");
     return;
   }
   if (!table.reserveFor(instance->allocator, count, keys, values))

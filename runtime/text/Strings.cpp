@@ -1,8 +1,6 @@
 // Makes and compares strings.
 
-#include "firn/runtime.h"
-
-#include <string.h>
+#include "runtime/core/Text.h"
 
 /// String `i` is bytes [offsets[i], offsets[i + 1]), which outlive the call.
 extern "C" void firn_rt_string_constant(firn_instance *, const char *,
@@ -27,6 +25,5 @@ extern "C" void firn_rt_string_equal(firn_instance *, const char *,
                                      const firn_string *a, const firn_string *b,
                                      int64_t count, bool *equal) {
   for (int64_t i = 0; i < count; ++i)
-    equal[i] = a[i].size == b[i].size &&
-               (!a[i].size || memcmp(a[i].data, b[i].data, a[i].size) == 0);
+    equal[i] = firn::rt::areEqual(a[i], b[i]);
 }

@@ -40,8 +40,8 @@ void failOnElement(firn_instance *instance, const char *node, int64_t index,
   va_start(arguments, format);
   vsnprintf(cause, sizeof cause, format, arguments);
   va_end(arguments);
-  fail(instance, FIRN_NODE_FAILED, "%.512s: element %" PRId64 ": %s", node,
-       index, cause);
+  failInNode(instance, FIRN_NODE_FAILED, node, "element %" PRId64 ": %s", index,
+             cause);
 }
 
 bool checkSplits(firn_instance *instance, const char *node,

@@ -58,7 +58,7 @@ extern "C" void firn_rt_parse_wav(firn_instance *instance, const char *node,
                                   const Text *contents, WavFormat *format,
                                   Text *data) {
   if (const char *problem = parseWav(*contents, *format, *data))
-    fail(instance, FIRN_NODE_FAILED, "%.512s: the input %s", node, problem);
+    failInNode(instance, FIRN_NODE_FAILED, node, "the input %s", problem);
 }
 
 } // namespace firn::rt

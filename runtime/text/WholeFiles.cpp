@@ -2,6 +2,7 @@
 // compressed data.
 
 #include "runtime/text/Arena.h"
+#include "runtime/text/FilePath.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,17 +41,15 @@ static int readFile(int descriptor, TextWriter &out) {
 
 extern "C" void firn_rt_read_file(firn_instance *instance, const char *node,
                                   const Text *path, Text *contents) {
-  char terminated[PATH_MAX];
-  if (path->size >= PATH_MAX ||
-      (path->size && memchr(path->data, 0, path->size)))
+  FilePath file;
+  if (!file.set(*path))
     return failOnElement(instance, node, 0, "%s is not a path",
                          Quoted(*path).text);
-  *copyTo(terminated, *path) = 0;
   TextWriter out(instance, node);
-  int descriptor = open(terminated, O_RDONLY | O_CLOEXEC);
+  int descriptor = open(file.text, O_RDONLY | O_CLOEXEC);
   if (int error = descriptor < 0 ? errno : readFile(descriptor, out))
-    fail(instance, FIRN_NODE_FAILED, "%.256s: cannot read '%.600s': %s", node,
-         terminated, strerror(error));
+    failInNode(instance, FIRN_NODE_FAILED, node, "cannot read '%.400s': %s",
+               file.text, strerror(error));
   if (descriptor >= 0)
     close(descriptor);
   *contents = out.finish();
@@ -82,7 +81,7 @@ extern "C" void firn_rt_decompress(firn_instance *instance, const char *node,
   constexpr int GzipBits = 16;
   z_stream stream = {};
   if (inflateInit2(&stream, MAX_WBITS + (isGzip ? GzipBits : 0)) != Z_OK) {
-    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+    failForMemory(instance, node);
     return;
   }
   TextWriter out(instance, node);

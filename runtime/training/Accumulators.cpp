@@ -25,8 +25,8 @@ struct Store {
     if ((data = allocator.allocate(allocator.context, room)))
       bytes = room;
     else
-      fail(instance, FIRN_OUT_OF_MEMORY,
-           "%.512s: out of memory for the accumulator", node);
+      failInNode(instance, FIRN_OUT_OF_MEMORY, node,
+                 "out of memory for the accumulator");
     return data;
   }
 
@@ -95,10 +95,10 @@ struct Gradient {
     for (int64_t axis = firstAxis; isEqual && axis < count; ++axis)
       isEqual = sizes[axis] < 0 || sizes[axis] == shape[axis];
     if (!isEqual)
-      fail(instance, FIRN_NODE_FAILED,
-           "%.512s: the gradient's shape %s does not match %s, %s", node,
-           ShapeText({.rank = int32_t(rank), .shape = shape}).text, whose,
-           ShapeText({.rank = int32_t(count), .shape = sizes}).text);
+      failInNode(instance, FIRN_NODE_FAILED, node,
+                 "the gradient's shape %s does not match %s, %s",
+                 ShapeText({.rank = int32_t(rank), .shape = shape}).text, whose,
+                 ShapeText({.rank = int32_t(count), .shape = sizes}).text);
     return isEqual;
   }
 
@@ -160,10 +160,10 @@ void addSparse(Accumulator *accumulator, const Gradient &gradient,
   int64_t held = accumulator->sum.shape[0], given = shape[0];
   for (int64_t j = 0; j < given && limit >= 0; ++j)
     if (indices[j] >= limit)
-      return (void)fail(instance, FIRN_NODE_FAILED,
-                        "%.512s: index %" PRId64 " is out of range for the "
-                        "accumulator's %" PRId64 " rows",
-                        node, indices[j], limit);
+      return (void)failInNode(instance, FIRN_NODE_FAILED, node,
+                              "index %" PRId64 " is out of range for the "
+                              "accumulator's %" PRId64 " rows",
+                              indices[j], limit);
   int64_t width = countFrom(accumulator->sum, 1);
   int from = accumulator->side, to = !from;
   if (!accumulator->sums[to].reserve(instance, node,
@@ -261,20 +261,19 @@ void firn_rt_accumulator_prepare(firn_instance *instance, const char *node,
   auto *accumulator = findObject<Accumulator>(instance, number);
   int64_t held = accumulator ? accumulator->gradients : 0;
   if (required <= 0)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: num_required must be positive, but is %" PRId64, node,
-         required);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "num_required must be positive, but is %" PRId64, required);
   else if (held < required)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: it would wait forever: it needs %" PRId64
-         " gradients, and the accumulator holds only %" PRId64
-         "; apply enough gradients that are not stale before taking them",
-         node, required, held);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "it would wait forever: it needs %" PRId64
+               " gradients, and the accumulator holds only %" PRId64
+               "; apply enough gradients that are not stale before taking them",
+               required, held);
   else if (accumulator->sum.rank != rank)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: the gradients have shape %s, but the model was compiled for "
-         "rank %" PRId64 "; give the accumulator a shape of that rank",
-         node, ShapeText(accumulator->sum).text, rank);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the gradients have shape %s, but the model was compiled for "
+               "rank %" PRId64 "; give the accumulator a shape of that rank",
+               ShapeText(accumulator->sum).text, rank);
   else
     for (int64_t axis = 0; axis < rank; ++axis)
       shape[axis] = accumulator->sum.shape[axis];

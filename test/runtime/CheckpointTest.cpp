@@ -108,15 +108,15 @@ protected:
       for (int i = 0; i < 6; ++i)
         parts[part][i] =
             int32_t(6 * (starts[part][0] + i / 3) + starts[part][1] + i % 3);
-      items.push({toString("matrix"),
+      items.push({toText("matrix"),
                   findSavedType(FIRN_INT32),
                   2,
                   shape,
                   {starts[part], sizes},
                   parts[part]});
     }
-    firn_string words[] = {toString("one"), toString("three")};
-    items.push({toString("words"),
+    firn_string words[] = {toText("one"), toText("three")};
+    items.push({toText("words"),
                 findSavedType(FIRN_STRING),
                 1,
                 sizes,
@@ -141,7 +141,7 @@ TEST_F(Checkpoint, AnyBoxIsReadAcrossPartitions) {
     if (starts[0] + sizes[0] > 4 || starts[1] + sizes[1] > 6)
       continue;
     const auto *elements = static_cast<const int32_t *>(
-        reader.read(*reader.find(toString("matrix")), {starts, sizes}));
+        reader.read(*reader.find(toText("matrix")), {starts, sizes}));
     for (int64_t i = 0; i < sizes[0] * sizes[1]; ++i)
       ASSERT_EQ(elements[i],
                 6 * (starts[0] + i / sizes[1]) + starts[1] + i % sizes[1]);

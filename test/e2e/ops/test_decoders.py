@@ -81,7 +81,7 @@ def test_compressed_data(check_files):
 def test_reading_files(check, refused, tmp_path):
     (full := tmp_path / "żółw").write_bytes(np.random.bytes(100_000) + b".")
     (empty := tmp_path / "empty").touch()
-    check(tf.io.read_file, str(full), more_calls=[(str(empty),)])
+    check(tf.io.read_file, str(full), more_calls=[(str(empty),), (f"file://{full}",)])
     refused(tf.io.read_file, "no/file", mentions=["'no/file'", "No such file"])
 
 
