@@ -19,6 +19,7 @@ firn_library(FirnDialect
   LINK FirnTFDialect)
 
 firn_library(FirnBuilder
+  builder/Arithmetic.cpp
   builder/Builder.cpp
   builder/Complex.cpp
   builder/Convolution.cpp

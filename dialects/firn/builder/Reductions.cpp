@@ -4,6 +4,7 @@
 
 #include "dialects/firn/builder/Elementwise.h"
 #include "dialects/firn/builder/Layout.h"
+#include "dialects/firn/builder/Scan.h"
 
 #include "llvm/ADT/SmallBitVector.h"
 
@@ -87,17 +88,32 @@ Tensor firn::reduceMean(const Tensor &x, Axes axes, KeepDimsFlag keep) {
              [&](Indices at) { return convert(means(at), x.getType()); });
 }
 
-Tensor firn::scan(Reduction kind, const Tensor &x, int64_t axis) {
+Tensor firn::scan(ScanStep step, const Scalar &identity, const Tensor &x,
+                  int64_t axis, ScanOrder order) {
   axis = x.getAxis(axis);
   return update(
       uninitialized(x.getShape(), x.getType()), x.getShape(), axis,
       [&](Indices at, Destination &out) {
-        Scalar before = when(
+        auto place = [&](const Index &turn) {
+          return replaceAt(
+              at, axis, order.isReversed ? x.getSize(axis) - 1 - turn : turn);
+        };
+        Shape here = place(at[axis]), before = place(at[axis] - 1);
+        Scalar total = when(
             at[axis] > 0,
-            [&] { return out.current(replaceAt(at, axis, at[axis] - 1)); },
-            getIdentity(kind, x.getType()));
-        out.store(at, combine(kind, before, x(at)));
+            [&] {
+              return order.isExclusive ? step(out.current(before), x(before))
+                                       : out.current(before);
+            },
+            identity);
+        out.store(here, order.isExclusive ? total : step(total, x(here)));
       });
+}
+
+Tensor firn::scan(Reduction kind, const Tensor &x, int64_t axis) {
+  return scan(
+      [&](const Scalar &a, const Scalar &b) { return combine(kind, a, b); },
+      getIdentity(kind, x.getType()), x, axis);
 }
 
 /// A bilinear function of complex tensors, from that function of their parts.

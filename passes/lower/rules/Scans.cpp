@@ -1,32 +1,16 @@
 // Running totals along an axis.
 
+#include "dialects/firn/builder/Scan.h"
 #include "passes/lower/RuleTable.h"
 
 namespace firn {
 
-static Tensor
-scanNode(Node &node, const Scalar &identity,
-         llvm::function_ref<Scalar(const Scalar &, const Scalar &)> step) {
+static Tensor scanNode(Node &node, const Scalar &identity, ScanStep step) {
   Tensor x = node.inputOfRankAtLeast(0, 1);
-  int64_t axis = x.getAxis(getInteger(node.input(1, 0), "the axis"));
-  bool exclusive = node.attr<bool>("exclusive", false);
-  bool reverse = node.attr<bool>("reverse", false);
-  return update(uninitialized(x.getShape(), x.getType()), x.getShape(), axis,
-                [&](Indices at, Destination &out) {
-                  auto place = [&](const Index &turn) {
-                    return replaceAt(
-                        at, axis, reverse ? x.getSize(axis) - 1 - turn : turn);
-                  };
-                  Shape here = place(at[axis]), before = place(at[axis] - 1);
-                  Scalar total = when(
-                      at[axis] > 0,
-                      [&] {
-                        return exclusive ? step(out.current(before), x(before))
-                                         : out.current(before);
-                      },
-                      identity);
-                  out.store(here, exclusive ? total : step(total, x(here)));
-                });
+  int64_t axis = getInteger(node.input(1, 0), "the axis");
+  return scan(step, identity, x, axis,
+              {.isExclusive = node.attr<bool>("exclusive", false),
+               .isReversed = node.attr<bool>("reverse", false)});
 }
 
 template <Reduction Kind> static Tensor cumulative(Node &node) {
