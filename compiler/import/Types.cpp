@@ -3,6 +3,7 @@
 #include "compiler/import/Types.h"
 
 #include "compiler/import/Failure.h"
+#include "dialects/firn/builder/Tensor.h"
 #include "dialects/tf/DType.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -12,9 +13,6 @@
 using namespace llvm;
 
 namespace firn::importer {
-
-static constexpr size_t maxRank = 16;
-static constexpr unsigned maxElementsLog2 = 36;
 
 Expected<mlir::Type> convertDType(mlir::MLIRContext *context, int dtype) {
   if (!proto::DataType_IsValid(dtype))
@@ -60,7 +58,7 @@ std::string formatSizes(ArrayRef<int64_t> sizes) {
 
 Expected<mlir::RankedTensorType> getTensorType(ArrayRef<int64_t> sizes,
                                                mlir::Type dtype) {
-  if (sizes.size() > maxRank)
+  if (std::ssize(sizes) > maxRank)
     return fail("rank {0} exceeds the limit of {1}", sizes.size(), maxRank);
   SmallVector<int64_t> shape;
   // Sizes of 0 are left out, so that no product of the others can overflow.
@@ -72,9 +70,9 @@ Expected<mlir::RankedTensorType> getTensorType(ArrayRef<int64_t> sizes,
       elements = SaturatingMultiply<uint64_t>(elements, size);
     shape.push_back(size == -1 ? mlir::ShapedType::kDynamic : size);
   }
-  if (elements > uint64_t{1} << maxElementsLog2)
+  if (elements > uint64_t{maxElements})
     return fail("shape [{0}] is too large: the limit is 2^{1} elements",
-                formatSizes(sizes), maxElementsLog2);
+                formatSizes(sizes), Log2_64(maxElements));
   return mlir::RankedTensorType::get(shape, dtype);
 }
 

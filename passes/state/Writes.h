@@ -37,14 +37,10 @@ public:
              nullptr);
 
   /// Whether the variable may be written after `first`, and before `last` has
-  /// started or, for `through`, ended. They are ops of one block.
+  /// started. They are ops of one block.
   bool areBetween(mlir::StringAttr variable, mlir::Operation *first,
                   mlir::Operation *last) const {
     return areIn(variable, spans.at(first).end, spans.at(last).begin);
-  }
-  bool areThrough(mlir::StringAttr variable, mlir::Operation *first,
-                  mlir::Operation *last) const {
-    return areIn(variable, spans.at(first).end, spans.at(last).end);
   }
   bool areInside(mlir::StringAttr variable, mlir::Operation *op) const {
     return areIn(variable, spans.at(op).begin, spans.at(op).end);

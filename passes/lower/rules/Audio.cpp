@@ -4,6 +4,7 @@
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/rules/Elementary.h"
 #include "passes/lower/rules/Fourier.h"
+#include "passes/lower/rules/Rounding.h"
 
 #include <bit>
 #include <numbers>
@@ -11,8 +12,6 @@
 namespace firn {
 
 using std::numbers::pi;
-
-static Scalar toDouble(const Scalar &x) { return convert(x, dtype::float64()); }
 
 /// Refuses an attribute that is out of range, and then returns `least`.
 static int64_t checkCount(llvm::StringRef name, int64_t count, int64_t least) {
