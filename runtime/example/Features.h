@@ -22,6 +22,10 @@ struct FeatureSpec {
   int64_t isRequired;
 };
 
+/// Which features take a Feature of no kind for none at all, so that an earlier
+/// one of that name counts. Each of TensorFlow's parsers has its own way.
+enum class SkipsKindless : int64_t { Dense, All, None };
+
 /// One feature of one record. A node's lie feature by feature.
 struct ValueList {
   static constexpr int64_t Missing = -1;

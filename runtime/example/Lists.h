@@ -35,15 +35,15 @@ inline char tagByte(int64_t number, WireType type = WireType::Bytes) {
   return true;
 }
 
-/// Calls `visit` with the runs of bytes that hold a list's numbers. If they are
-/// packed, TensorFlow reads the first run alone.
+/// Calls `visit` with the runs of bytes that hold a list's numbers. Packed ones
+/// must be one run, since TensorFlow's parsers disagree on what follows it.
 [[gnu::always_inline]] inline bool forEachRun(Text message, WireType type,
                                               auto visit) {
   if (!message.size || message.data[0] != tagByte(1))
     return forEachElement(message, type, visit);
   ByteReader in(dropFront(message, 1));
   visit(in.bytes(in.varint()));
-  return !in.isDamaged();
+  return !in.isDamaged() && in.atEnd();
 }
 
 /// One feature of a node, by its number.

@@ -31,7 +31,8 @@ enum MapField : uint8_t { Features = 1, FeatureLists = 2 };
 constexpr int64_t NoStep = -1;
 
 /// Calls `visit(key, value)` for each entry of a map. Concatenated records are
-/// one record, so the field may come many times. False if any is damaged.
+/// one record, so the field may come many times. False if any is damaged,
+/// or if `visit` says so.
 [[gnu::always_inline]] inline bool forEachEntry(Text record, MapField map,
                                                 auto visit) {
   bool isWhole = true;
@@ -44,15 +45,26 @@ constexpr int64_t NoStep = -1;
       field = in.bytes(in.varint());
       isWhole &= !in.isDamaged();
     }
-    if (isWhole)
-      visit(key, value);
+    isWhole = isWhole && key.data && value.data && visit(key, value);
   };
   MessageReader message(record);
-  for (Field field; message.next(field);)
-    if (field.is(map, WireType::Bytes) &&
-        !forEachElement(field.bytes, WireType::Bytes, readEntry))
+  const char *next = record.data;
+  for (Field field; message.next(field); next = endOf(field.bytes)) {
+    // TensorFlow knows no groups, and a map only by its tag of one byte.
+    if (WireType(*next & 7) == WireType::StartGroup ||
+        (field.is(map, WireType::Bytes) &&
+         (*next != tagByte(map) ||
+          !forEachElement(field.bytes, WireType::Bytes, readEntry))))
       return false;
-  return isWhole && !message.isDamaged();
+  }
+  return isWhole && next == endOf(record);
+}
+
+/// Whether a Feature message begins with one of its three kinds.
+bool hasKind(Text feature) {
+  return feature.data[0] == tagByte(FeatureSpec::Bytes) ||
+         feature.data[0] == tagByte(FeatureSpec::Floats) ||
+         feature.data[0] == tagByte(FeatureSpec::Integers);
 }
 
 /// How many values a list has, or -1 if it is damaged.
@@ -97,6 +109,7 @@ struct Scanner {
   TableView features;
   int64_t records;
   ValueList *lists;
+  SkipsKindless skips = SkipsKindless::None;
 };
 
 bool Scanner::measure(const Feature &feature, ValueList &list, int64_t record,
@@ -136,11 +149,13 @@ bool Scanner::measure(const Feature &feature, ValueList &list, int64_t record,
     lists[number * records + record] = {{}, ValueList::Missing};
   if (forEachEntry(bytes, map, [&](Text key, Text value) {
         int64_t number = names.find(&key);
-        // For a dense feature, a Feature of no kind is as good as none.
-        if (number != TableView::Missing &&
-            (value.size || map == FeatureLists ||
+        if (number == TableView::Missing)
+          return true;
+        if (value.size || skips == SkipsKindless::None ||
+            (skips == SkipsKindless::Dense &&
              Feature(names, number).spec.length == FeatureSpec::Any))
           lists[number * records + record] = {value, 0};
+        return !value.size || hasKind(value);
       }))
     return true;
   failOnElement(instance, node, record,
@@ -154,7 +169,7 @@ bool Scanner::scanFeatures(int64_t record, Text bytes) const {
     return false;
   for (int64_t number = 0; number < features.recordCount; ++number)
     if (ValueList &list = lists[number * records + record];
-        list.message.size &&
+        list.count != ValueList::Missing &&
         !measure(Feature(features, number), list, record, NoStep))
       return false;
   return true;
@@ -207,23 +222,22 @@ void scanAll(const Scanner &scanner, const Text *records,
 extern "C" void firn_rt_example_scan(firn_instance *instance, const char *node,
                                      const TableHeader *features,
                                      const Text *records, int64_t count,
-                                     ValueList *lists,
+                                     SkipsKindless skips, ValueList *lists,
                                      FeatureSummary *summaries) {
   scanAll<&Scanner::scanFeatures>(
-      {instance, node, TableView::ofImage(features), count, lists}, records,
-      summaries);
+      {instance, node, TableView::ofImage(features), count, lists, skips},
+      records, summaries);
 }
 
 /// The same for feature lists, whose counts are steps.
-extern "C" void firn_rt_example_scan_lists(firn_instance *instance,
-                                           const char *node,
-                                           const TableHeader *features,
-                                           const Text *records, int64_t count,
-                                           ValueList *lists,
-                                           FeatureSummary *summaries) {
+extern "C" void
+firn_rt_example_scan_lists(firn_instance *instance, const char *node,
+                           const TableHeader *features, const Text *records,
+                           int64_t count, SkipsKindless skips, ValueList *lists,
+                           FeatureSummary *summaries) {
   scanAll<&Scanner::scanFeatureLists>(
-      {instance, node, TableView::ofImage(features), count, lists}, records,
-      summaries);
+      {instance, node, TableView::ofImage(features), count, lists, skips},
+      records, summaries);
 }
 
 /// Scans each step of one feature list, as if it were a record of its own.

@@ -100,10 +100,17 @@ static Features describeFeatures(Node &node, const AttributeNames &names,
 // Examples. The names of the records are for TensorFlow's messages alone.
 //===----------------------------------------------------------------------===//
 
+/// TensorFlow has another parser for a single record than for a batch.
+static Tensors parseRecords(const Tensor &records, Features features) {
+  if (records.getRank() == 0)
+    features.skips = rt::SkipsKindless::All;
+  return parseFeatures(records, features);
+}
+
 static Tensors parseExample(Node &node) {
   Inputs inputs{node, 2};
   Keys sparse = inputs.takeKeys("Nsparse"), dense = inputs.takeKeys("Ndense");
-  return parseFeatures(
+  return parseRecords(
       node.input(0, 1),
       describeFeatures(node, ofExample, &inputs, sparse, dense));
 }
@@ -112,8 +119,8 @@ static Tensors parseExampleV2(Node &node) {
   Inputs inputs{node, 2};
   Keys sparse = inputs.takeKeys(), dense = inputs.takeKeys();
   Keys ragged = inputs.takeKeys();
-  return parseFeatures(node.input(0), describeFeatures(node, ofExample, &inputs,
-                                                       sparse, dense, ragged));
+  return parseRecords(node.input(0), describeFeatures(node, ofExample, &inputs,
+                                                      sparse, dense, ragged));
 }
 
 Features describeNamedFeatures(Node &node, unsigned firstDefault) {
@@ -124,17 +131,18 @@ Features describeNamedFeatures(Node &node, unsigned firstDefault) {
 }
 
 static Tensors parseSingleExample(Node &node) {
-  return parseFeatures(node.input(0, 0), describeNamedFeatures(node, 1));
+  return parseRecords(node.input(0, 0), describeNamedFeatures(node, 1));
 }
 
 //===----------------------------------------------------------------------===//
 // Sequences
 //===----------------------------------------------------------------------===//
 
-static Tensors parseSequences(const Tensor &records, const Features &context,
+static Tensors parseSequences(const Tensor &records, Features context,
                               Features lists, const Keys &optional) {
   for (DenseFeature &list : lists.dense)
     list.mayBeMissing |= llvm::is_contained(optional, list.key);
+  context.skips = lists.skips = rt::SkipsKindless::None;
   Tensors results = parseFeatures(records, context);
   results.append(parseFeatureLists(records, lists));
   return results;

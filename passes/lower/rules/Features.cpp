@@ -9,7 +9,6 @@
 #include "passes/lower/rules/RowSplits.h"
 #include "passes/lower/rules/TableImage.h"
 #include "passes/lower/rules/Text.h"
-#include "runtime/example/Features.h"
 
 using namespace firn;
 using llvm::StringRef;
@@ -124,7 +123,9 @@ Scan::Scan(const Tensor &records, const Features &features, StringRef function)
            describe(records.getShape()));
   Index total =
       features.sparse.size() + features.dense.size() + features.ragged.size();
-  Tensors results = callRuntime(function, {table, records, Scalar(count)},
+  Tensors results = callRuntime(function,
+                                {table, records, Scalar(count),
+                                 Scalar(llvm::to_underlying(features.skips))},
                                 {makeArray<rt::ValueList>(total * count),
                                  makeArray<rt::FeatureSummary>(total)});
   lists = results[0];

@@ -4,6 +4,7 @@
 #define FIRN_PASSES_LOWER_RULES_FEATURES_H
 
 #include "passes/lower/Node.h"
+#include "runtime/example/Features.h"
 
 namespace firn {
 
@@ -32,6 +33,7 @@ struct Features {
   std::vector<VariableFeature> sparse;
   std::vector<DenseFeature> dense;
   std::vector<VariableFeature> ragged;
+  rt::SkipsKindless skips = rt::SkipsKindless::Dense;
 };
 
 /// From the attributes of a node that has the keys among them, and its inputs

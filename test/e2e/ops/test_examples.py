@@ -188,3 +188,34 @@ def test_errors_name_the_element_and_the_feature(session):
         assert raised.value.status == 1
         for text in ["node 'Parse", "element 1: ", message]:
             assert text in raised.value.message
+
+
+def test_each_parser_has_its_way_with_a_feature_of_no_kind(check, refused):
+    spec = {"age": io.FixedLenFeature([], tf.int64), "tags": SPEC["tags"]}
+    records = batch(example(age=[3], tags=["a"]) + example(age=None, tags=None))
+
+    def model(x):
+        parsed = [io.parse_example(x, spec), io.parse_single_example(x[0], spec)]
+        return tf.nest.flatten(parsed, expand_composites=True)
+
+    def context(x):
+        return io.parse_sequence_example(x, {"age": spec["age"]})[0]
+
+    check(model, records)
+    refused(context, records, mentions='"age": has 0 value(s), but needs 1')
+
+
+def test_records_that_tensorflow_would_not_read_so(session):
+    x = tf.placeholder(tf.string, [1], "x")
+    spec = {"a": io.FixedLenFeature([], tf.int64, 0)}
+    session.entry("main", [x], [io.parse_example(x, spec)["a"]])
+    executable = session.compile("--emit", "exe")
+    good = example(a=[1])
+    for record in [
+        b"\x0a\x05\x0a\x03\x0a\x01a",  # An entry with no value.
+        b"\x1b\x1c" + good,  # A group.
+        b"\x8a\x00" + good[1:],  # A tag of two bytes.
+        good.replace(b"\x1a", b"\x22") + good,  # A kind that does not exist.
+    ]:
+        with pytest.raises(CommandError, match="element 0: cannot parse"):
+            run_model(executable, [session.make_call(("main", batch(record)))])
