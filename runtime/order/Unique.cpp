@@ -1,6 +1,6 @@
 // Numbers the distinct rows of a matrix in the order of their first appearance.
 
-#include "runtime/core/Abi.h"
+#include "runtime/core/Parallel.h"
 #include "runtime/order/Keys.h"
 #include "runtime/text/Hashes.h"
 
@@ -77,22 +77,16 @@ template <typename Hash> Hash mix(Hash x) {
 /// Strings of one key may differ.
 template <typename T> constexpr bool HasExactKeys = !__is_same(T, Text);
 
-template <typename T> auto getKey(const T &x) {
-  if constexpr (HasExactKeys<T>)
-    return toKey(x);
-  else
-    return hash64(x);
-}
-
 bool differ(auto a, auto b) { return a != b; }
 bool differ(Text a, Text b) { return !areEqual(a, b); }
 
 /// Returns how many rows are distinct. A NaN differs even from itself.
+/// `getKey` takes the offset of an element.
 template <typename T>
 [[gnu::always_inline]] inline int32_t
 numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
-           int64_t width, int32_t *numbers, int32_t *firsts) {
-  using Key = decltype(getKey(*x));
+           int64_t width, int32_t *numbers, int32_t *firsts, auto getKey) {
+  using Key = decltype(getKey(0));
   RowTable<Key> table(instance, node, rows);
   int32_t count = 0;
   for (int64_t row = 0; row < rows && table.reserve(count + 1); ++row) {
@@ -100,13 +94,17 @@ numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
     Key hash = 0;
     bool hasNaN = false;
     for (int64_t i = 0; i < width; ++i) {
-      hash = mix(hash ^ getKey(elements[i]));
+      hash = mix(hash ^ getKey(row * width + i));
       if constexpr (HasExactKeys<T>)
         hasNaN |= isNaN(elements[i]);
     }
     int32_t number = count;
     if (!hasNaN) {
       auto &slot = table.find(hash, [&](int32_t other) {
+        // Among the strings of one size up to a word, hash64 is one to one.
+        if constexpr (!HasExactKeys<T>)
+          if (width == 1 && elements->size <= int64_t{sizeof hash})
+            return elements->size == x[firsts[other]].size;
         for (int64_t i = HasExactKeys<T>; i < width; ++i)
           if (differ(x[firsts[other] * width + i], elements[i]))
             return false;
@@ -131,12 +129,24 @@ numberRows(firn_instance *instance, const char *node, const T *x, int64_t rows,
   extern "C" void firn_rt_unique_##SUFFIX(                                     \
       firn_instance *instance, const char *node, const T *x, int64_t rows,     \
       int64_t width, int32_t *numbers, int32_t *firsts, int32_t *count) {      \
-    *count =                                                                   \
-        width == 1                                                             \
-            ? numberRows(instance, node, x, rows, 1, numbers, firsts)          \
-            : numberRows(instance, node, x, rows, width, numbers, firsts);     \
+    auto getKey = [x](int64_t i) { return toKey(x[i]); };                      \
+    *count = width == 1 ? numberRows(instance, node, x, rows, 1, numbers,      \
+                                     firsts, getKey)                           \
+                        : numberRows(instance, node, x, rows, width, numbers,  \
+                                     firsts, getKey);                          \
   }
 FIRN_FOR_EACH_KEYED_TYPE(FIRN_DEFINE)
-FIRN_DEFINE(string, Text)
+
+extern "C" void firn_rt_unique_string(firn_instance *instance, const char *node,
+                                      const Text *x, int64_t rows,
+                                      int64_t width, int32_t *numbers,
+                                      int32_t *firsts, int32_t *count) {
+  Scratch<uint64_t> hashes(instance, node, rows * width);
+  if (!hashes)
+    return;
+  firn_rt_hash(instance, node, x, rows * width, hashes);
+  *count = numberRows(instance, node, x, rows, width, numbers, firsts,
+                      [&](int64_t i) { return hashes[i]; });
+}
 
 } // namespace firn::rt

@@ -1,5 +1,6 @@
 // AsString and StringToNumber.
 
+#include "runtime/core/Parallel.h"
 #include "runtime/text/Arena.h"
 #include "runtime/text/Numbers.h"
 
@@ -9,7 +10,16 @@ template <typename T>
 static void parseAll(firn_instance *instance, const char *node,
                      const Text *strings, int64_t count, const char *dtype,
                      T *numbers) {
-  for (int64_t i = 0; i < count; ++i)
+  constexpr int64_t CyclesPerNumber = 40;
+  bool isMalformed = false;
+  parallelFor(instance, count, count * CyclesPerNumber,
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i)
+                  if (!parseNumber(strings[i], numbers[i]))
+                    __atomic_store_n(&isMalformed, true, __ATOMIC_RELAXED);
+              });
+  // The first one is named, whatever the threads.
+  for (int64_t i = 0; isMalformed && i < count; ++i)
     if (!parseNumber(strings[i], numbers[i]))
       return failOnElement(instance, node, i, "could not convert %s to %s",
                            Quoted(strings[i]).text, dtype);

@@ -17,16 +17,13 @@ inline uint64_t fingerprint64(Text text) {
   return util::Fingerprint64(text.data, text.size);
 }
 
-/// Combines two fingerprints into that of the pair.
-inline uint64_t fingerprintCat64(uint64_t first, uint64_t second) {
-  constexpr uint64_t Multiplier = 0xc6a4a7935bd1e995;
-  auto mix = [](uint64_t x) { return x ^ (x >> 47); };
-  uint64_t hash = first ^ Multiplier ^ (mix(second * Multiplier) * Multiplier);
-  return mix(mix(hash * Multiplier) * Multiplier);
-}
-
 /// MurmurHash64A with the seed of StringToHashBucket.
 uint64_t hash64(Text text);
+
+/// The same of many strings, on several threads.
+extern "C" void firn_rt_hash(firn_instance *instance, const char *node,
+                             const Text *strings, int64_t count,
+                             uint64_t *hashes);
 
 /// SipHash-2-4, of StringToHashBucketStrong and SparseCrossHashed.
 uint64_t sipHash64(Text text, uint64_t key0, uint64_t key1);

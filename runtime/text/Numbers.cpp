@@ -60,7 +60,44 @@ template <typename T>
   return end == terminated + text.size;
 }
 
+/// Reads a decimal of 4 to 8 bytes after its sign as one word, so that nothing
+/// branches on its size. Its digits and its power of ten are both exact, and so
+/// their quotient is rounded correctly. False for any other text.
+template <typename T> static bool parseShortDecimal(Text text, T &value) {
+  constexpr uint64_t Ones = 0x0101010101010101;
+  static constexpr T Divisors[2][8] = {
+      {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7},
+      {-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7}};
+  bool isNegative = text.size && text.data[0] == '-';
+  text = dropFront(text, isNegative);
+  if (text.size < 4 || text.size > 8)
+    return false;
+  uint32_t front, back;
+  memcpy(&front, text.data, sizeof front);
+  memcpy(&back, endOf(text) - sizeof back, sizeof back);
+  // Each digit becomes its value, and zeros pad the front.
+  int64_t padding = 8 * (8 - text.size);
+  uint64_t word = (uint64_t{front} << padding | uint64_t{back} << 32) ^
+                  ('0' * Ones << padding);
+  int decimals = 0;
+  if (uint64_t others = ((word + (0x80 - 10) * Ones) | word) & 0x80 * Ones) {
+    int point = __builtin_ctzll(others) - 7;
+    if (others & (others - 1) || uint8_t(word >> point) != ('.' ^ '0'))
+      return false;
+    uint64_t before = (uint64_t{1} << point) - 1;
+    word = (word & before) << 8 | (word & ~before << 8);
+    decimals = 7 - point / 8;
+  }
+  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+  value =
+      T(int32_t(word * 10000 + (word >> 32))) / Divisors[isNegative][decimals];
+  return true;
+}
+
 template <typename T> static bool parseFloat(Text text, T &value) {
+  if (parseShortDecimal(text, value))
+    return true;
   text = stripSpaces(text);
   if (startsWith(text, literal("+")) && !startsWith(text, literal("+-")))
     text = dropFront(text, 1);

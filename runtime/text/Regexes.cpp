@@ -1,8 +1,9 @@
 // Matches and replaces regular expressions. The compiler recognises the
-// patterns that need no automaton, and a model with only those does not link
+// patterns that need no library, and a model with only those does not link
 // RE2.
 
 #include "runtime/core/OwnedObjects.h"
+#include "runtime/core/Parallel.h"
 #include "runtime/text/Arena.h"
 #include "runtime/text/ByteSet.h"
 #include "runtime/text/RegexBridge.h"
@@ -154,6 +155,24 @@ extern "C" void firn_rt_replace_class(firn_instance *instance, const char *node,
              });
 }
 
+/// See passes/lower/rules/Automata.h.
+extern "C" void firn_rt_match_automaton(firn_instance *instance, const char *,
+                                        const Text *strings, int64_t count,
+                                        const Text *steps, const Text *accepts,
+                                        bool *matches) {
+  constexpr int64_t CyclesPerString = 30;
+  const auto *next = reinterpret_cast<const uint8_t (*)[256]>(steps->data);
+  parallelFor(instance, count, count * CyclesPerString,
+              [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i) {
+                  uint8_t state = 1;
+                  for (int64_t at = 0; at < strings[i].size && state; ++at)
+                    state = next[state][uint8_t(strings[i].data[at])];
+                  matches[i] = accepts->data[state];
+                }
+              });
+}
+
 /// Null if the call has failed.
 static const firn_re2 *compile(firn_instance *instance, const char *node,
                                int64_t number, Text pattern) {
@@ -165,12 +184,12 @@ static const firn_re2 *compile(firn_instance *instance, const char *node,
       return regex;
   firn_re2 *regex = firn_re2_compile(pattern);
   if (!regex) {
-    fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+    failForMemory(instance, node);
     return nullptr;
   }
   if (const char *error = firn_re2_error(regex)) {
-    fail(instance, FIRN_NODE_FAILED, "%.512s: the pattern %s is invalid: %s",
-         node, Quoted(pattern).text, error);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the pattern %s is invalid: %s", Quoted(pattern).text, error);
     firn_re2_destroy(regex);
     return nullptr;
   }

@@ -1,8 +1,10 @@
 // Regular expressions, in RE2's syntax. Most patterns in real graphs are plain
-// text or one class of characters, and those are searched for directly.
+// text or one class of characters, and those are searched for directly. Most
+// whole matches become a table.
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/objects/SharedResource.h"
+#include "passes/lower/rules/Automata.h"
 #include "passes/lower/rules/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -26,26 +28,6 @@ static std::optional<std::string> getPlainText(StringRef pattern) {
     pattern = pattern.drop_front();
   }
   return text.empty() ? std::nullopt : std::optional(text);
-}
-
-/// If `pattern` is one character out of a class that treats all beyond ASCII
-/// alike: the bytes that those characters can start with.
-static std::optional<std::string> getMembers(StringRef pattern) {
-  // Other escapes could name characters beyond ASCII.
-  static const RE2 oneClass(
-      R"(\\[[:punct:]dswDSWtnrfv]|[^[:punct:][:^ascii:]]|)"
-      R"([-,;:_'"!/]|\.|\[\^?\]?(\[:\^?[a-z]+:\]|)"
-      R"(\\[[:punct:]dswDSWtnrfv]|[^\\\][:^ascii:]])*\])");
-  RE2 regex(pattern.str(), RE2::Quiet);
-  if (!RE2::FullMatch(pattern.str(), oneClass) || !regex.ok())
-    return std::nullopt;
-  bool hasOthers = RE2::FullMatch("\xc3\xa9", regex);
-  std::string members;
-  for (int byte : llvm::seq(256))
-    if (byte < 0x80 ? RE2::FullMatch(std::string(1, char(byte)), regex)
-                    : hasOthers)
-      members += char(byte);
-  return members;
 }
 
 namespace {
@@ -102,8 +84,15 @@ static Tensor replace(Node &node) {
 }
 
 static Tensor matchWhole(Node &node) {
+  Operand pattern(node, "pattern", 1);
+  if (pattern.known && RE2(*pattern.known, RE2::Quiet).ok())
+    if (std::optional<Automaton> automaton = buildAutomaton(*pattern.known))
+      return mapInRuntime("firn_rt_match_automaton", node.input(0),
+                          dtype::boolean(),
+                          {stringConstant(automaton->steps),
+                           stringConstant(automaton->accepts)});
   return mapInRuntime("firn_rt_match_regex", node.input(0), dtype::boolean(),
-                      passPattern(Operand(node, "pattern", 1)));
+                      passPattern(pattern));
 }
 
 void addRegexesRules(RuleTable &rules) {

@@ -455,3 +455,22 @@ def test_an_invalid_pattern_is_refused_at_once(refused):
         return tf.strings.regex_replace(x, "a(b", "")
 
     refused(model, "x", mentions="missing )", when="compile")
+
+
+def test_short_decimals_are_exact(check, refused):
+    def spell(digits):
+        point = np.random.randint(len(digits) + 2)
+        text = f"{digits[:point]}.{digits[point:]}" if point <= len(digits) else digits
+        return np.random.choice(["", "-"]) + text
+
+    def model(x):
+        return [
+            tf.bitcast(tf.strings.to_number(x, real), bits)
+            for real, bits in [(tf.float32, tf.int32), (tf.float64, tf.int64)]
+        ]
+
+    sizes = np.random.randint(1, 10, 20000)
+    texts = [spell("".join(map(str, np.random.randint(0, 10, n)))) for n in sizes]
+    check(model, [*texts, "-0.00", "99999999", "1e10", " 1.5", "-inf"], threads=2)
+    for bad in ["1.2.3", "12:45", "12/45", "--123", b"12\xbe5"]:
+        refused(tf.strings.to_number, [bad], mentions="element 0")
