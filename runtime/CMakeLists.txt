@@ -36,7 +36,9 @@ set(model_sources
   core/Workspace.cpp
   example/Decode.cpp
   example/Scan.cpp
+  example/Tensors.cpp
   images/Bmp.cpp
+  images/Encoders.cpp
   images/Gif.cpp
   images/Image.cpp
   images/Jpeg.cpp
@@ -46,6 +48,7 @@ set(model_sources
   data/Buffered.cpp
   data/CsvFiles.cpp
   data/Dataset.cpp
+  data/Distinct.cpp
   data/Elements.cpp
   data/Files.cpp
   data/Function.cpp
@@ -92,7 +95,9 @@ set(model_sources
   text/Text.cpp
   text/Wav.cpp
   text/WholeFiles.cpp
-  training/Accumulators.cpp)
+  training/Accumulators.cpp
+  training/Alignments.cpp
+  training/Candidates.cpp)
 
 set(main_sources
   main/CommandLine.cpp

@@ -122,8 +122,11 @@ convertSelected(const Graph &graph, const Node &node,
 
 Expected<DictionaryAttr> convertAttributes(const Graph &graph,
                                            const Node &node) {
-  return convertSelected(graph, node,
-                         [](StringRef name) { return !name.starts_with("_"); });
+  // Only data says what shape this op gives, so what the graph noted is needed.
+  bool needsShapes = node.op() == "ParseTensor";
+  return convertSelected(graph, node, [&](StringRef name) {
+    return !name.starts_with("_") || (needsShapes && name == "_output_shapes");
+  });
 }
 
 DictionaryAttr convertSchemaAttributes(const Graph &graph, const Node &node) {

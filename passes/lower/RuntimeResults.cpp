@@ -2,6 +2,9 @@
 
 #include "passes/lower/RuntimeResults.h"
 
+#include "dialects/tf/DType.h"
+#include "runtime/core/DType.h"
+
 using namespace mlir;
 using namespace firn;
 
@@ -21,4 +24,13 @@ SmallVector<Tensor> firn::callRuntimeForVectors(
                     uninitialized(count, type))[0]);
   }
   return results;
+}
+
+int64_t firn::findDTypeCode(DType type) {
+  std::string name = tf::getDTypeName(type);
+  for (auto [code, info] : llvm::enumerate(rt::DTypes))
+    if (name == info.name)
+      return int64_t(code);
+  refuse("cannot hold " + name);
+  return FIRN_BOOL;
 }

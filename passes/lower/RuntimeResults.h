@@ -16,6 +16,9 @@ callRuntimeForVectors(const llvm::Twine &function,
                       llvm::ArrayRef<Tensor> destinations,
                       llvm::ArrayRef<DType> vectors);
 
+/// The `firn_dtype` of `type`. Refuses one that has none.
+int64_t findDTypeCode(DType type);
+
 } // namespace firn
 
 #endif

@@ -9,9 +9,6 @@
 
 namespace firn::rt::data {
 
-/// Cursors call their inputs, so this bounds the stack.
-static constexpr int64_t MaxDepth = 1024;
-
 Dataset::Dataset(firn_instance *instance, const char *node, Spec spec,
                  const Ref<Record> &held, int64_t inputCount)
     : Object(instance), node(node), spec(spec), held(held),
@@ -41,7 +38,7 @@ void Dataset::refuse(const char *format, ...) const {
   va_start(arguments, format);
   vsnprintf(cause, sizeof cause, format, arguments);
   va_end(arguments);
-  fail(instance, FIRN_NODE_FAILED, "%.256s: %s", node, cause);
+  failInNode(instance, FIRN_NODE_FAILED, node, "%s", cause);
 }
 
 //===----------------------------------------------------------------------===//
@@ -75,10 +72,9 @@ Dataset *findDataset(firn_instance *instance, const char *node,
       generation ? findObject<Site>(instance, uint32_t(handle)) : nullptr;
   if (site && site->generation == generation)
     return site->dataset;
-  fail(instance, FIRN_NODE_FAILED,
-       "%.512s: a dataset cannot be used once the node that made it has run "
-       "again",
-       node);
+  failInNode(instance, FIRN_NODE_FAILED, node,
+             "a dataset cannot be used once the node that made it has run "
+             "again");
   return nullptr;
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/data/Files.h"
 
 #include "runtime/core/Growing.h"
+#include "runtime/tables/TableView.h"
 #include "runtime/text/Arena.h"
 
 #include <errno.h>
@@ -48,18 +49,23 @@ public:
 private:
   int descriptor;
 };
-} // namespace
 
-/// Writes a path for the C library. False if it holds a zero byte.
-static bool terminate(Text name, Array<char> &path) {
-  if (Text scheme = literal("file://"); startsWith(name, scheme))
-    name = dropFront(name, scheme.size);
-  path.truncate(0);
-  char *room = path.extend(name.size + 1);
-  if (room)
-    *copyTo(room, name) = 0;
-  return room && int64_t(strlen(room)) == name.size;
-}
+class EmbeddedFile : public ByteSource {
+public:
+  EmbeddedFile(firn_instance *instance, Text contents)
+      : ByteSource(instance), rest(contents) {}
+
+  int64_t read(char *to, int64_t most) override {
+    int64_t count = __builtin_elementwise_min(most, rest.size);
+    copyTo(to, {rest.data, count});
+    rest = dropFront(rest, count);
+    return count;
+  }
+
+private:
+  Text rest;
+};
+} // namespace
 
 Compression Compression::choose(firn_instance *instance, const char *node,
                                 Text type, intptr_t inflater) {
@@ -67,29 +73,45 @@ Compression Compression::choose(firn_instance *instance, const char *node,
   if (isGzip || areEqual(type, literal("ZLIB")))
     return {__builtin_bit_cast(decltype(inflate), inflater), isGzip};
   if (type.size)
-    fail(instance, FIRN_NODE_FAILED,
-         "%.512s: the compression type must be \"\", \"ZLIB\" or \"GZIP\", not "
-         "%s",
-         node, Quoted(type).text);
+    failInNode(instance, FIRN_NODE_FAILED, node,
+               "the compression type must be \"\", \"ZLIB\" or \"GZIP\", not "
+               "%s",
+               Quoted(type).text);
   return {};
 }
 
 FileCursor::FileCursor(Dataset &dataset, const Compression &compression)
-    : Cursor(dataset), compression(compression), path(instance),
-      buffer(instance) {}
+    : Cursor(dataset), compression(compression), buffer(instance) {}
 
-void FileCursor::open(Text name) {
-  if (!terminate(name, path))
-    return dataset->refuse("the path %s holds a zero byte", Quoted(name).text);
-  Ref<File> file = make<File>(instance, instance, path.begin());
+void FileCursor::openSource(Text name) {
+  const Record &held = *dataset->held;
+  auto assets = TableView::ofImage(
+      static_cast<const TableHeader *>(held.get()[held.spec.count - 1].data));
+  if (int64_t asset = assets.find(&name); asset != TableView::Missing) {
+    Text contents = assets.getText(assets.getValue(asset));
+    source = make<EmbeddedFile>(instance, instance, contents);
+    fileSize = contents.size;
+    return;
+  }
+  Ref<File> file = make<File>(instance, instance, path.text);
   if (!file)
     return;
   if (file->problem)
-    return dataset->refuse("cannot open '%s': %s", path.begin(), file->problem);
+    return dataset->refuse("cannot open '%s': %s", path.text, file->problem);
   source = file;
-  fileSize = compression.inflate ? -1 : file->getSize();
-  if (compression.inflate)
+  fileSize = file->getSize();
+}
+
+void FileCursor::open(Text name) {
+  if (!path.set(name))
+    return dataset->refuse("%s is not a path", Quoted(name).text);
+  openSource(name);
+  if (hasFailed())
+    return;
+  if (compression.inflate) {
     source = compression.inflate(source, compression.isGzip);
+    fileSize = -1;
+  }
   buffer.truncate(0);
   consumed = dropped = recordCount = 0;
   isDrained = false;
@@ -149,7 +171,7 @@ Element FileCursor::refuse(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(cause, sizeof cause, format, arguments);
   va_end(arguments);
-  dataset->refuse("'%.400s': %s", path.begin(), cause);
+  dataset->refuse("'%.400s': %s", path.text, cause);
   return nullptr;
 }
 
@@ -159,10 +181,8 @@ using namespace firn::rt;
 using namespace firn::rt::data;
 
 static int compareBytes(const void *left, const void *right) {
-  Text a = *static_cast<const Text *>(left);
-  Text b = *static_cast<const Text *>(right);
-  int order = memcmp(a.data, b.data, a.size < b.size ? a.size : b.size);
-  return order ? order : (a.size > b.size) - (a.size < b.size);
+  return compare(*static_cast<const Text *>(left),
+                 *static_cast<const Text *>(right));
 }
 
 /// The paths that match any of the patterns, sorted by their bytes.
@@ -170,18 +190,18 @@ extern "C" void firn_rt_matching_files(firn_instance *instance,
                                        const char *node, const Text *patterns,
                                        int64_t count, SizedResult *results) {
   Growing<Text> paths(instance, node);
-  Array<char> pattern(instance);
+  FilePath pattern;
   for (int64_t i = 0; i < count; ++i) {
-    if (!terminate(patterns[i], pattern))
+    if (!pattern.set(patterns[i]))
       continue;
     glob_t found = {};
-    if (glob(pattern.begin(), GLOB_NOSORT | GLOB_PERIOD, nullptr, &found) ==
+    if (glob(pattern.text, GLOB_NOSORT | GLOB_PERIOD, nullptr, &found) ==
         GLOB_NOSPACE)
-      fail(instance, FIRN_OUT_OF_MEMORY, "%.512s: out of memory", node);
+      failForMemory(instance, node);
     for (size_t j = 0; j < found.gl_pathc; ++j) {
       const char *path = found.gl_pathv[j], *name = basename(path);
       if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-        paths.push(copyText(instance, node, {path, int64_t(strlen(path))}));
+        paths.push(copyText(instance, node, toText(path)));
     }
     globfree(&found);
   }

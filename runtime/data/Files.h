@@ -4,6 +4,7 @@
 #define FIRN_RUNTIME_DATA_FILES_H
 
 #include "runtime/data/Dataset.h"
+#include "runtime/text/FilePath.h"
 
 namespace firn::rt::data {
 
@@ -29,8 +30,9 @@ struct Compression {
   bool isGzip;
 };
 
-/// The dataset's first tensor holds the paths. A record that cannot be read
-/// costs the rest of its file, as in TensorFlow.
+/// The dataset's first tensor holds the paths, and its last is the image of a
+/// table from the paths of embedded files to their contents. A record that
+/// cannot be read costs the rest of its file, as in TensorFlow.
 class FileCursor : public Cursor {
 public:
   FileCursor(Dataset &dataset, const Compression &compression);
@@ -75,11 +77,14 @@ protected:
 
 private:
   void open(Text name);
+  /// Sets `source` and `fileSize`, unless the call fails.
+  void openSource(Text name);
   bool fill(int64_t count);
 
   Compression compression;
   Ref<ByteSource> source;
-  Array<char> path, buffer;
+  FilePath path;
+  Array<char> buffer;
   int64_t consumed = 0, dropped = 0;
   bool isDrained = false, isKept = false;
   Text record = {};

@@ -7,6 +7,10 @@
 
 namespace firn::rt::data {
 
+/// The most steps of a pipeline. Cursors call their inputs, so this bounds the
+/// stack.
+inline constexpr int64_t MaxDepth = 1024;
+
 /// One tensor of an element.
 struct Column {
   enum Kind : int32_t { Numbers, Strings, Datasets };

@@ -30,6 +30,13 @@ struct ImageOptions {
   int64_t top = 0, left = 0, height = 0, width = 0;
 };
 
+/// The attributes of EncodeJpeg.
+struct JpegOptions {
+  int64_t isProgressive, isOptimized, halvesChroma;
+  /// 1 for inches and 2 for centimetres.
+  int64_t densityUnit, xDensity, yDensity;
+};
+
 } // namespace firn::rt
 
 #endif

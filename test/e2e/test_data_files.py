@@ -1,6 +1,7 @@
 """Datasets that read files."""
 
 import gzip
+import shutil
 import zlib
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
 
-from commands import CommandError, run_model
+from commands import Call, CommandError, compile_model, run_model
 from pipelines import Dataset, check_datasets
 
 TEXTS = [
@@ -165,3 +166,27 @@ def test_csv_errors_name_the_record(read_all, tmp_path):
     }.items():
         with pytest.raises(CommandError, match=cause):
             read(write(tmp_path, "bad", b"1,2\n" + line))
+
+
+def test_datasets_read_embedded_assets(tmp_path):
+    (tmp_path / "words.txt").write_text("".join(f"w{i}\r\n" for i in range(20000)))
+    module = tf.Module()
+    module.words = tf2.saved_model.Asset(str(tmp_path / "words.txt"))
+    pairs = tf2.data.Dataset.range(20000).map(lambda i: ("w" + tf.as_string(i), i))
+    module.pairs = pairs
+    module.table = tf2.lookup.StaticHashTable(
+        tf2.data.experimental.DatasetInitializer(pairs), -1
+    )
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int64, "n")])
+    def find(n):
+        word = tf2.data.TextLineDataset(module.words).skip(n).take(1)
+        word = word.get_single_element()
+        return {"word": word, "number": module.table.lookup(word)}
+
+    tf2.saved_model.save(module, str(tmp_path / "saved"), {"find": find})
+    executable = compile_model(tmp_path / "saved", tmp_path / "model")
+    shutil.rmtree(tmp_path / "saved")
+    (tmp_path / "words.txt").unlink()
+    call = Call("find", {"n": np.int64(19999)}, ["word", "number"])
+    assert run_model(executable, [call]) == [[b"w19999", 19999]]

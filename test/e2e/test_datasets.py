@@ -471,3 +471,38 @@ def test_what_is_not_supported_is_named(session):
     generated = Dataset.from_generator(lambda: [1], tf.int32, [])
     session.entry("main", outputs=[generated.unique().get_single_element()])
     session.refused("main", mentions="op GeneratorDataset is not supported")
+
+
+def test_unique_and_rebatch(session):
+    numbers = Dataset.range(200).map(lambda x: x * x % 37)
+    check_datasets(
+        session,
+        numbers.unique().repeat(2),
+        numbers.map(lambda x: tf.cast(x, tf.int32)).unique(),
+        numbers.map(tf.as_string).unique().batch(5),
+        numbers.take(23).batch(7).rebatch(3),
+        numbers.take(23).batch(2).rebatch(5, drop_remainder=True),
+    )
+
+
+def test_table_from_a_dataset(session):
+    pairs = Dataset.range(300).map(lambda i: ("w" + tf.as_string(i), i * 2))
+    table = tf.lookup.StaticHashTable(
+        tf.data.experimental.DatasetInitializer(pairs), -1
+    )
+    x = tf.placeholder(tf.string, [None], "x")
+    session.entry("init", ops=[table.initializer])
+    session.entry("find", [x], [table.lookup(x), table.size()])
+    session.check("init", ("find", ["w7", "w300", "w299"]))
+
+
+def test_a_pipeline_that_is_too_long_does_not_compile(refused):
+    def model():
+        types = {"output_types": [tf.int64], "output_shapes": [[]]}
+        one = tf.constant(1, tf.int64)
+        steps = tf.raw_ops.RangeDataset(start=one, stop=one + 1, step=one, **types)
+        for _ in range(1025):
+            steps = tf.raw_ops.TakeDataset(input_dataset=steps, count=one, **types)
+        return tf.raw_ops.DatasetToSingleElement(dataset=steps, **types)
+
+    refused(model, when="compile", mentions="at most 1024 steps")

@@ -49,6 +49,15 @@ std::optional<std::string> FileFolders::find(StringRef path) const {
   return std::nullopt;
 }
 
+static Expected<mlir::StringAttr> readFile(mlir::MLIRContext *context,
+                                           StringRef path) {
+  auto buffer = MemoryBuffer::getFile(path, /*IsText=*/false,
+                                      /*RequiresNullTerminator=*/false);
+  if (!buffer)
+    return fail("cannot read '{0}': {1}", path, buffer.getError().message());
+  return mlir::StringAttr::get(context, (*buffer)->getBuffer());
+}
+
 namespace {
 struct FileName {
   std::string path;
@@ -138,16 +147,14 @@ Error Embedder::embed(const Effect &effect, Origin origin,
   Expected<std::string> file = locate(*name, graph.getLocation(node));
   if (!file)
     return file.takeError();
-  auto buffer = MemoryBuffer::getFile(*file, /*IsText=*/false,
-                                      /*RequiresNullTerminator=*/false);
-  if (!buffer)
-    return fail("cannot read '{0}': {1}", *file, buffer.getError().message());
+  Expected<mlir::StringAttr> contents = readFile(graph.getContext(), *file);
+  if (!contents)
+    return contents.takeError();
   Expected<mlir::DictionaryAttr> own = convertAttributes(graph, node);
   if (!own)
     return own.takeError();
   mlir::NamedAttrList list(*own);
-  list.set("contents",
-           mlir::StringAttr::get(graph.getContext(), (*buffer)->getBuffer()));
+  list.set("contents", *contents);
   attributes[&node] = list.getDictionary(graph.getContext());
   return Error::success();
 }
@@ -173,6 +180,37 @@ Error embedFiles(const Program &program, Tracer &tracer,
                             about(effect.node.describe(), std::move(error)));
     }
   return errors;
+}
+
+Error embedAssetsInDatasets(mlir::Operation *module, const AssetPaths &assets,
+                            const FileFolders &folders) {
+  SmallVector<mlir::Operation *> readers;
+  module->walk([&](mlir::Operation *op) {
+    StringRef name = op->getName().stripDialect();
+    name.consume_back("V2");
+    if (is_contained({"TextLineDataset", "TFRecordDataset", "CSVDataset",
+                      "ExperimentalCSVDataset", "FixedLengthRecordDataset"},
+                     name))
+      readers.push_back(op);
+  });
+  if (readers.empty() || assets.empty())
+    return Error::success();
+
+  mlir::Builder builder(module->getContext());
+  SmallVector<mlir::Attribute> files;
+  for (const std::string &path : make_second_range(assets)) {
+    // One that is missing is an error only if a dataset opens it.
+    std::optional<std::string> file = folders.find(path);
+    if (!file)
+      continue;
+    Expected<mlir::StringAttr> contents = readFile(builder.getContext(), *file);
+    if (!contents)
+      return contents.takeError();
+    files.append({builder.getStringAttr(path), *contents});
+  }
+  for (mlir::Operation *reader : readers)
+    reader->setAttr("assets", builder.getArrayAttr(files));
+  return Error::success();
 }
 
 } // namespace firn::importer

@@ -34,6 +34,12 @@ llvm::Error embedFiles(const Program &program, Tracer &tracer,
                        const AssetPaths &assets, const FileFolders &folders,
                        AttributeCache &attributes);
 
+/// The paths of a dataset are values, so it may open any asset. This gives each
+/// node that streams files the attribute `assets`: paths and contents in turn.
+llvm::Error embedAssetsInDatasets(mlir::Operation *module,
+                                  const AssetPaths &assets,
+                                  const FileFolders &folders);
+
 } // namespace firn::importer
 
 #endif

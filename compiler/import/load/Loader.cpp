@@ -245,14 +245,17 @@ Error Loader::plan(Program &program, AttributeCache &attributes) {
     if (Error error = joinErrors(addTableHandles(program), readValues(usage)))
       return error;
   }
+  return embedFiles(program, tracer, assets, getFolders(), attributes);
+}
 
+FileFolders Loader::getFolders() const {
   std::vector<std::string> folders = options.assetFolders;
   folders.push_back(model.getFolder());
   for (const std::string &path :
        {options.checkpoint, options.warmStart.checkpoint})
     if (llvm::sys::fs::is_directory(path))
       folders.push_back(path);
-  return embedFiles(program, tracer, assets, FileFolders(folders), attributes);
+  return FileFolders(folders);
 }
 
 Error Loader::buildInitializer(SymbolTable &symbols) {
@@ -284,6 +287,9 @@ Error Loader::buildInitializer(SymbolTable &symbols) {
 }
 
 Error Loader::build(SymbolTable &symbols) {
+  if (Error error =
+          embedAssetsInDatasets(symbols.getOp(), assets, getFolders()))
+    return error;
   if (!inventory) {
     if (!options.checkpoint.empty())
       emitRemark(UnknownLoc::get(graph.getContext()),

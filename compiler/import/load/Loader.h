@@ -48,6 +48,7 @@ private:
   llvm::Error addTableHandles(Program &program);
   llvm::Error checkIsRestored(const Resource &resource, const Usage &usage);
   llvm::Error readValues(const Usage &usage);
+  FileFolders getFolders() const;
   llvm::Error buildInitializer(mlir::SymbolTable &symbols);
 
   const Model &model;

@@ -100,7 +100,13 @@ Tensor firn::fromColumn(const Component &component, const Tensor &column) {
 
 Tensor firn::makeDataset(const Recipe &recipe) {
   Tensors held = recipe.inputs;
-  llvm::for_each(held, getDataset);
+  int64_t depth = 0;
+  for (const Tensor &input : recipe.inputs)
+    depth = std::max(depth, getDataset(input).depth + 1);
+  if (depth > rt::data::MaxDepth)
+    refuse("a pipeline may have at most " + Twine(rt::data::MaxDepth) +
+               " steps",
+           "join consecutive maps, or use flat_map for many concatenations");
   held.append(recipe.held);
   Tensor specs = makeSpecs({recipe.type, getElementType(held)});
   if (TensorBuilder::get().failed())
@@ -113,7 +119,7 @@ Tensor firn::makeDataset(const Recipe &recipe) {
   SmallVector<RuntimeArgument> arguments = {site};
   arguments.append(recipe.arguments);
   Scalar handle = callForWord("firn_rt_data_" + recipe.kind, arguments);
-  return makeHandle(Dataset{fromScalar(handle), recipe.type, nullptr});
+  return makeHandle(Dataset{fromScalar(handle), recipe.type, nullptr, depth});
 }
 
 Recipe firn::startFromInput(Node &node, StringRef kind) {

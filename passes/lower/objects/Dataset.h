@@ -39,7 +39,10 @@ ElementType getElementType(llvm::ArrayRef<Tensor> values);
 bool widen(ElementType &type, const ElementType &other);
 
 struct Dataset {
-  bool widen(const Dataset &other) { return firn::widen(type, other.type); }
+  bool widen(const Dataset &other) {
+    depth = std::min(depth, other.depth);
+    return firn::widen(type, other.type);
+  }
   void forEachPart(llvm::function_ref<void(Tensor &)> visit) { visit(handle); }
 
   /// See runtime/data/Dataset.h.
@@ -48,6 +51,8 @@ struct Dataset {
   /// If set, the other fields are those of the input of this scan, whose only
   /// reader will run it as part of a loop.
   std::shared_ptr<const InlinedScan> scan;
+  /// The steps that are known to lead up to it. Loops may add more.
+  int64_t depth = 0;
 };
 
 /// Refuses another kind of value, and then gives a stand-in.

@@ -3,6 +3,7 @@
 #include "passes/lower/RuntimeResults.h"
 #include "passes/lower/Strings.h"
 #include "passes/lower/data/Callbacks.h"
+#include "passes/lower/rules/TableImage.h"
 
 namespace firn {
 
@@ -99,12 +100,27 @@ static Recipe startFromFiles(Node &node, llvm::StringRef kind,
           .arguments = {compression, inflater}};
 }
 
+/// The dataset's last tensor is a table from the paths of the model's assets to
+/// their contents.
+static Tensor makeFileDataset(Node &node, Recipe recipe) {
+  rt::TableColumn text = makeColumn(dtype::string());
+  TableImage assets({.key = text, .value = text});
+  auto files = node.attr<llvm::SmallVector<llvm::StringRef>>("assets", {});
+  for (size_t i = 0; i + 1 < files.size(); i += 2) {
+    rt::Text path{files[i].data(), std::ssize(files[i])};
+    rt::Text contents{files[i + 1].data(), std::ssize(files[i + 1])};
+    assets.add(&path, &contents);
+  }
+  recipe.held.push_back(constant(assets.getBytes()));
+  return makeDataset(recipe);
+}
+
 static Tensor tfRecords(Node &node) {
   Recipe recipe = startFromFiles(node, "tfrecords", 1);
   recipe.held.push_back(node.inputs().size() > 3
                             ? node.input(3)
                             : uninitialized({0}, dtype::int64()));
-  return makeDataset(recipe);
+  return makeFileDataset(node, recipe);
 }
 
 static Tensor fixedLengthRecords(Node &node) {
@@ -123,7 +139,7 @@ static Tensor fixedLengthRecords(Node &node) {
             toIndex(bytes));
     recipe.arguments.push_back(bytes);
   }
-  return makeDataset(recipe);
+  return makeFileDataset(node, recipe);
 }
 
 template <bool Excludes> static Tensor csv(Node &node) {
@@ -155,7 +171,7 @@ template <bool Excludes> static Tensor csv(Node &node) {
   }
   recipe.arguments.append({getScalarInput(node, 3, "header"),
                            getScalarInput(node, 5, "use_quote_delim")});
-  return makeDataset(recipe);
+  return makeFileDataset(node, recipe);
 }
 
 static Tensor matchingFiles(Node &node) {
@@ -178,8 +194,9 @@ void addDatasetSourcesRules(RuleTable &rules) {
     add(op, "int64, int64 -> variant", randomNumbers);
   add("RandomDatasetV2", "int64, int64, resource -> variant", randomNumbers);
 
-  add("TextLineDataset", "string, string, int64 -> variant",
-      [](Node &node) { return makeDataset(startFromFiles(node, "lines", 1)); });
+  add("TextLineDataset", "string, string, int64 -> variant", [](Node &node) {
+    return makeFileDataset(node, startFromFiles(node, "lines", 1));
+  });
   add("TFRecordDataset", "string, string, int64 -> variant", tfRecords);
   add("TFRecordDatasetV2", "string, string, int64, int64 -> variant",
       tfRecords);

@@ -1,6 +1,7 @@
 // The transformations of datasets that call no function.
 
 #include "dialects/tf/Producer.h"
+#include "passes/lower/RuntimeResults.h"
 #include "passes/lower/Strings.h"
 #include "passes/lower/data/Making.h"
 #include "runtime/data/Spec.h"
@@ -62,6 +63,18 @@ static Tensor choose(Node &node) {
   for (const Tensor &input : node.inputs().drop_front())
     widen(recipe.type, getDataset(input).type);
   recipe.arguments = {asBool(node.attr<bool>("stop_on_empty_dataset", false))};
+  return makeDataset(recipe);
+}
+
+static Tensor unique(Node &node) {
+  Recipe recipe = startFromInput(node, "unique");
+  if (recipe.type.size() != 1 || !recipe.type[0].shape.empty() ||
+      !llvm::is_contained({dtype::int32(), dtype::int64(), dtype::string()},
+                          recipe.type[0].type)) {
+    refuse("each element must be one scalar of int32, int64 or string");
+    return makeAbsent();
+  }
+  recipe.arguments = {Scalar(findDTypeCode(recipe.type[0].type))};
   return makeDataset(recipe);
 }
 
@@ -130,6 +143,18 @@ static Tensor unbatch(Node &node) {
     rows = std::max(rows, component.shape.empty() ? -1 : component.shape[0]);
   dropFirstAxis(recipe.type);
   recipe.arguments = {Scalar(rows)};
+  return makeDataset(recipe);
+}
+
+static Tensor rebatch(Node &node) {
+  Scalar size = getScalar(node.input(1), "the batch size");
+  Tensor rows = unbatch(node);
+  if (TensorBuilder::get().failed())
+    return makeAbsent();
+  require(size > 0, "the batch size must be greater than 0, not {}",
+          toIndex(size));
+  Recipe recipe{"batch", getDataset(rows).type, {rows}};
+  addBatching(recipe, size, getDropsRemainder(node, 2));
   return makeDataset(recipe);
 }
 
@@ -279,6 +304,8 @@ void addDatasetStepsRules(RuleTable &rules) {
   for (const char *op :
        {"IgnoreErrorsDataset", "ExperimentalIgnoreErrorsDataset"})
     add(op, "variant -> variant", ignoreErrors);
+  for (const char *op : {"UniqueDataset", "ExperimentalUniqueDataset"})
+    add(op, "variant -> variant", unique);
 
   add("BatchDataset", counted, batch);
   add("BatchDatasetV2", "variant, int64, bool -> variant", batch);
@@ -289,6 +316,8 @@ void addDatasetStepsRules(RuleTable &rules) {
       "variant, int64, N*int64, Toutput_types, bool -> variant", paddedBatch);
   for (const char *op : {"UnbatchDataset", "ExperimentalUnbatchDataset"})
     add(op, "variant -> variant", unbatch);
+  add("RebatchDatasetV2", "variant, int64, bool -> variant", rebatch)
+      .limit("One batch size.");
   add("WindowDataset", "variant, int64, int64, int64, bool -> variant", window);
 
   add("ShuffleDataset", "variant, int64, int64, int64 -> variant",

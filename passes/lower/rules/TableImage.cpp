@@ -2,7 +2,7 @@
 
 #include "passes/lower/rules/TableImage.h"
 
-#include "dialects/tf/DType.h"
+#include "passes/lower/RuntimeResults.h"
 #include "runtime/core/DType.h"
 #include "runtime/core/Heap.h"
 
@@ -34,10 +34,6 @@ DenseElementsAttr TableImage::getBytes() const {
 }
 
 rt::TableColumn firn::makeColumn(DType type, int64_t width, int64_t rank) {
-  std::string name = tf::getDTypeName(type);
-  for (auto [dtype, info] : llvm::enumerate(rt::DTypes))
-    if (name == info.name)
-      return {firn_dtype(dtype), info.bytes, width, rank};
-  refuse("a table cannot hold " + name);
-  return {FIRN_BOOL, 1, width, rank};
+  auto dtype = firn_dtype(findDTypeCode(type));
+  return {dtype, rt::DTypes[dtype].bytes, width, rank};
 }

@@ -5,6 +5,7 @@
 #include "dialects/firn/StateOps.h"
 #include "dialects/tf/DType.h"
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/data/Iteration.h"
 #include "passes/lower/objects/SharedResource.h"
 #include "passes/lower/rules/CheckedIndices.h"
 #include "passes/lower/rules/TableImage.h"
@@ -254,6 +255,28 @@ static Tensors initialize(Node &node) {
   return importRows(node);
 }
 
+/// Reads all the pairs as one batch.
+static Tensors initializeFromDataset(Node &node) {
+  TableOperand table(node);
+  table.checkKind(/*isStatic=*/true);
+  Recipe recipe{"batch", getDataset(node.input(1)).type, {node.input(1)}};
+  if (recipe.type != ElementType{{Component::Plain, table.keyType, {}, {}},
+                                 {Component::Plain, table.valueType, {}, {}}})
+    refuse("each element must be two scalars, of " +
+           tf::getDTypeName(table.keyType) + " and " +
+           tf::getDTypeName(table.valueType));
+  addBatching(recipe, INT64_MAX, asBool(false));
+  Tensor batches = makeDataset(recipe);
+  if (TensorBuilder::get().failed())
+    return {};
+  Iterator iterator = Iterator::over(getDataset(batches));
+  Tensor found = iterator.advance(Iterator::ReportEnd);
+  require(Iterator::hasElement(found), "the dataset was empty");
+  Tensors rows = iterator.read(found);
+  iterator.stop();
+  return table.call("import", {Scalar(rows[0].getCount()), rows[0], rows[1]});
+}
+
 static Tensors insert(Node &node) {
   TableOperand table(node);
   table.checkKind(/*isStatic=*/false);
@@ -361,6 +384,8 @@ void addTablesRules(RuleTable &rules) {
 
   add("InitializeTable", "string, Tkey, Tval ->", initialize);
   add("InitializeTableV2", "resource, Tkey, Tval ->", initialize);
+  add("InitializeTableFromDataset", "resource, variant ->",
+      initializeFromDataset);
   limit = "The file is read at compile time.";
   add("InitializeTableFromTextFile", "string, string ->",
       initializeFromTextFile)
