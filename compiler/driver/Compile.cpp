@@ -4,6 +4,7 @@
 
 #include "compiler/cpu/MachineCode.h"
 #include "compiler/cpu/Weights.h"
+#include "compiler/cpu/profile/Instrumentation.h"
 #include "compiler/driver/ModelContext.h"
 #include "compiler/driver/ModelInterface.h"
 #include "compiler/driver/Outputs.h"
@@ -28,6 +29,11 @@ public:
     targetOptions.triple = options.triple;
     targetOptions.cpu = options.cpu;
     targetOptions.roundsProducts = options.roundsProducts;
+    targetOptions.gathersNodes = options.profile != nullptr;
+    if (!options.printsNotes)
+      context.getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
+        return failure(diagnostic.getSeverity() == DiagnosticSeverity::Error);
+      });
   }
 
   LogicalResult run();
@@ -73,8 +79,13 @@ Error Compilation::writeBinary(StringRef object, const cpu::Target &target,
     if (header == options.output)
       return llvm::createStringError("the header would overwrite the output\n"
                                      "give -o another extension than .h");
-    if (Error error = outputs.write(
-            header, [&](raw_ostream &out) { out << makeHeader(model); }))
+    RegexLibrary regexes = !usesRE2({object, "model.o"}) ? RegexLibrary::None
+                           : options.emit == EmitKind::Shared
+                               ? RegexLibrary::OfSystem
+                               : RegexLibrary::Inside;
+    if (Error error = outputs.write(header, [&](raw_ostream &out) {
+          out << makeHeader(model, regexes);
+        }))
       return error;
   }
   if (options.emit == EmitKind::Object)
@@ -156,9 +167,14 @@ LogicalResult Compilation::run() {
       *module, options.name.empty()
                    ? makeIdentifier(llvm::sys::path::stem(options.output))
                    : options.name);
-  if (failed(runPasses([&](OpPassManager &passes) {
-        buildPlanToCPU(passes, targetOptions);
-      })) ||
+  auto generateCode = [&] {
+    return runPasses(
+        [&](OpPassManager &passes) { buildPlanToCPU(passes, targetOptions); });
+  };
+  if (failed(options.profile
+                 ? cpu::generateInstrumented(*module, *target, *options.profile,
+                                             generateCode)
+                 : generateCode()) ||
       failed(report(writeCode(*target, model))))
     return failure();
   return report(outputs.commit());

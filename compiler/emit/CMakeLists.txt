@@ -16,5 +16,5 @@ firn_library(FirnEmit
   SaverPlan.cpp
   Signature.cpp
   LINK FirnEmbedded lldELF lldCommon)
-set_source_files_properties(Link.cpp PROPERTIES
+set_source_files_properties(Header.cpp Link.cpp PROPERTIES
   COMPILE_DEFINITIONS FIRN_RE2_SONAME="${re2_soname}")

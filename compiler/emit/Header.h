@@ -8,8 +8,11 @@
 
 namespace firn {
 
+/// Where the RE2 of a model comes from.
+enum class RegexLibrary { None, Inside, OfSystem };
+
 /// A header for C99 and C++ that includes only the C library's.
-std::string makeHeader(const ModelInterface &model);
+std::string makeHeader(const ModelInterface &model, RegexLibrary regexes);
 
 } // namespace firn
 

@@ -176,14 +176,15 @@ Error addLibraries(SmallVectorImpl<char> &object, const Triple &triple,
   return Error::success();
 }
 
-static Error addSystemRegex(MemoryBufferRef object, const Triple &triple,
+bool usesRE2(MemoryBufferRef object) {
+  auto file = cantFail(object::ObjectFile::createELFObjectFile(object));
+  return any_of(file->symbols(), [](const object::SymbolRef &symbol) {
+    return cantFail(symbol.getName()) == "firn_re2_compile";
+  });
+}
+
+static Error addSystemRegex(const Triple &triple,
                             std::vector<std::string> &arguments) {
-  Expected<Symbols> symbols = Symbols::read(object);
-  if (!symbols)
-    return symbols.takeError();
-  if (none_of(symbols->undefined.keys(),
-              [](StringRef name) { return name.starts_with("_ZN3re2"); }))
-    return Error::success();
   for (const SystemFile &file : RegexFiles)
     if (Error error = find(file, triple).moveInto(arguments.emplace_back()))
       return error;
@@ -232,8 +233,9 @@ Error link(LinkKind kind, MemoryBufferRef object, const Triple &triple,
     if (kind == LinkKind::Executable || !file.forDevelopment)
       if (Error error = find(file, triple).moveInto(arguments.emplace_back()))
         return error;
-  if (Error error = addSystemRegex(object, triple, arguments))
-    return error;
+  if (kind == LinkKind::Shared && usesRE2(object))
+    if (Error error = addSystemRegex(triple, arguments))
+      return error;
   // It defines what the thread-local variables of libraries need.
   arguments.emplace_back(loader);
   return runLLD(arguments);

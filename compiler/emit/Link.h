@@ -19,6 +19,9 @@ enum class LinkKind { Static, Shared, Executable };
 llvm::Error addLibraries(llvm::SmallVectorImpl<char> &object,
                          const llvm::Triple &triple, bool forSharedLibrary);
 
+/// Whether an object that has its libraries uses RE2.
+bool usesRE2(llvm::MemoryBufferRef object);
+
 /// `object` is position-independent, and for an executable comes from a module
 /// given to `addExports` with `forExecutable`. The bytes written do not depend
 /// on `outputPath`. LLD resets every `llvm::cl` option of the process.
