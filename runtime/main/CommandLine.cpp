@@ -17,6 +17,7 @@ namespace firn::rt {
   CALL: [--call ENTRY] [--input NAME=FILE.npy]... [--output NAME=FILE.npy]...
 
 Calls run in order on one instance. Outputs given no file are printed.
+For one string, NAME=@FILE names a file of its plain bytes.
 
   --call ENTRY  start a call; optional if the model has one entry
   --threads N   use at most N threads (default: all available cores)

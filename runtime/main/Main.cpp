@@ -23,8 +23,36 @@ using namespace firn::rt;
 /// Only a model with state defines it.
 extern "C" [[gnu::weak]] const firn_state_info *firn_rt_describe_state();
 
+/// The path of a file that holds the bytes of one string, or else null.
+static const char *getRawPath(const char *path, const firn_tensor_info &info) {
+  return info.dtype == FIRN_STRING && *path == '@' ? path + 1 : nullptr;
+}
+
+/// Makes the whole file, which may be a pipe, the tensor's only string.
+static void readRaw(const char *path, const firn_tensor_info &info,
+                    firn_tensor &tensor) {
+  char *bytes = nullptr, chunk[1 << 16];
+  size_t size = 0;
+  FILE *file = fopen(path, "rb"), *all = open_memstream(&bytes, &size);
+  bool isRead = file && all;
+  for (size_t count; isRead && (count = fread(chunk, 1, sizeof chunk, file));)
+    isRead = fwrite(chunk, 1, count, all) == count;
+  if (!isRead || ferror(file) || fclose(all))
+    exitWith(Failure, "cannot read input '%s' from '%s': %s", info.name, path,
+             strerror(errno));
+  fclose(file);
+  auto *string = allocateOrExit<firn_string>(1);
+  *string = {bytes, int64_t(size)};
+  tensor.data = string;
+  tensor.rank = info.rank;
+  for (int32_t axis = 0; axis < info.rank; ++axis)
+    tensor.shape[axis] = 1;
+}
+
 static void readInput(const char *path, const firn_tensor_info &info,
                       firn_tensor &tensor) {
+  if (const char *raw = getRawPath(path, info))
+    return readRaw(raw, info, tensor);
   firn_dtype dtype;
   FILE *file = fopen(path, "rb");
   if (const char *error = file ? readNpy(file, dtype, tensor) : strerror(errno))
@@ -115,23 +143,21 @@ static void makePasses(const firn_model_info &model, firn_instance *instance,
 }
 
 /// Returns whether it succeeded, and otherwise leaves the reason in errno.
-static bool writeAndClose(FILE *file, firn_dtype dtype,
-                          const firn_tensor &tensor) {
+static bool writeAndClose(FILE *file, auto write) {
   if (!file)
     return false;
-  writeNpy(file, dtype, tensor);
+  write(file);
   bool written = !ferror(file);
   return fclose(file) == 0 && written;
 }
 
 /// Replaces a regular file in one step. Pipes, devices and links are written
 /// through, since renaming would replace them and not what they lead to.
-static bool save(const char *path, firn_dtype dtype,
-                 const firn_tensor &tensor) {
+static bool save(const char *path, auto write) {
   struct stat old;
   bool exists = lstat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode))
-    return writeAndClose(fopen(path, "wb"), dtype, tensor);
+    return writeAndClose(fopen(path, "wb"), write);
 
   const char *slash = strrchr(path, '/');
   char temporary[PATH_MAX + 64];
@@ -143,12 +169,46 @@ static bool save(const char *path, firn_dtype dtype,
     return false;
   if (exists)
     fchmod(fileno(file), old.st_mode & ACCESSPERMS);
-  if (writeAndClose(file, dtype, tensor) && rename(temporary, path) == 0)
+  if (writeAndClose(file, write) && rename(temporary, path) == 0)
     return true;
   int reason = errno;
   unlink(temporary);
   errno = reason;
   return false;
+}
+
+/// NumPy will take the zero bytes at the end of a string for padding.
+static void warnOfFinalZeros(const firn_tensor_info &info,
+                             const firn_tensor &tensor) {
+  Strings strings(tensor);
+  for (const firn_string &string : strings)
+    if (string.size && !string.data[string.size - 1]) {
+      fprintf(
+          stderr,
+          "%s: warning: element %td of output '%s' ends in a zero byte, "
+          "which NumPy drops; --output %s=@FILE writes one string exactly\n",
+          program_invocation_short_name, &string - strings.begin(), info.name,
+          info.name);
+      return;
+    }
+}
+
+static bool saveOutput(const char *path, const firn_tensor_info &info,
+                       const firn_tensor &tensor) {
+  const char *raw = getRawPath(path, info);
+  if (!raw) {
+    if (info.dtype == FIRN_STRING)
+      warnOfFinalZeros(info, tensor);
+    return save(path, [&](FILE *file) { writeNpy(file, info.dtype, tensor); });
+  }
+  Strings strings(tensor);
+  if (ptrdiff_t count = strings.end() - strings.begin(); count != 1)
+    exitWith(Failure, "'%s' takes one string, but output '%s' has %td", path,
+             info.name, count);
+  return save(raw, [string = *strings.begin()](FILE *file) {
+    if (string.size)
+      fwrite(string.data, 1, string.size, file);
+  });
 }
 
 static void writeOutputs(const Call &call) {
@@ -157,7 +217,7 @@ static void writeOutputs(const Call &call) {
     const char *path = call.outputFiles[i];
     if (!path)
       printTensor(stdout, info, call.outputs[i]);
-    else if (!save(path, info.dtype, call.outputs[i]))
+    else if (!saveOutput(path, info, call.outputs[i]))
       exitWith(Failure, "cannot write output '%s' to '%s': %s", info.name, path,
                strerror(errno));
   }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from commands import compile_model, execute
+from commands import CommandError, compile_model, execute
 from harness import build_graph, compile_graph, integers, normal, save_graph
 
 ops = tf.raw_ops
@@ -172,7 +172,7 @@ def test_third_party_code_is_inside_each_model(tmp_path):
     """Two models hold the same libraries, and a program needs only libc for them."""
     with tf.Graph().as_default() as graph:
         x = tf.placeholder(tf.string, (), "x")
-        matches = tf.strings.regex_full_match(x, "a+b")
+        matches = tf.strings.regex_full_match(x, r"\pL+b")
         bucket = tf.strings.to_hash_bucket_fast(x, 1000)
         y = tf.cond(
             matches,
@@ -191,8 +191,27 @@ def test_third_party_code_is_inside_each_model(tmp_path):
         program = tmp_path / "program"
         execute("clang-22", f"-I{tmp_path}", source, *libraries, "-lm", "-o", program)
         execute(program)
+    assert "libre2.so" in (tmp_path / "one.h").read_text()
+    assert "not into shared" in (tmp_path / "two.h").read_text()
     exported = execute("nm", "-gj", "--defined-only", *libraries).split()
     assert all(re.match("one_|two_|/", name) for name in exported)
+
+
+def test_files_of_plain_bytes_keep_final_zeros(tmp_path):
+    graph, entries = build_graph(lambda x: x + x, [WORDS[:1]], {"main": True})
+    executable = compile_graph(tmp_path, graph, entries, [])
+    content = b"\x93NUMPY" * 20000 + b"\0\0"
+    (tmp_path / "in").write_bytes(content)
+    words = [executable, "--input", "main_x0=@in", "--output"]
+    assert not execute(*words, "main_y0=@out", cwd=tmp_path)
+    assert (tmp_path / "out").read_bytes() == content * 2
+    assert "ends in a zero byte" in execute(*words, "main_y0=out.npy", cwd=tmp_path)
+
+    np.save(tmp_path / "two.npy", WORDS[:2])
+    words[2] = "main_x0=two.npy"
+    with pytest.raises(CommandError, match="takes one string"):
+        execute(*words, "main_y0=@out", cwd=tmp_path)
+    assert (tmp_path / "out").read_bytes() == content * 2
 
 
 def test_printing(tmp_path):
