@@ -8,6 +8,7 @@ firn_library(FirnCPU
   CostModel.cpp
   FoldConstants.cpp
   GenerateCode.cpp
+  Jit.cpp
   KernelAnalysis.cpp
   KernelEmitter.cpp
   MachineCode.cpp

@@ -1,8 +1,8 @@
 // Folds constants by compiling their kernels and running them here, so that
 // there is no interpreter to keep equal to the generated code.
 
+#include "compiler/cpu/Jit.h"
 #include "compiler/cpu/KernelEmitter.h"
-#include "compiler/cpu/MachineCode.h"
 #include "compiler/cpu/Passes.h"
 #include "compiler/cpu/Weights.h"
 #include "dialects/firn/Module.h"
@@ -93,26 +93,14 @@ compileKernels(ModuleOp module, ArrayRef<LaunchOp> launches) {
       emitKernel(builder, symbols.lookup<func::FuncOp>(launch.getKernel()))
           .launcher.setLinkage(LLVM::Linkage::External);
 
-  auto context = std::make_unique<llvm::LLVMContext>();
-  auto translated = translateToLLVM(*code, *target->createMachine(), *context);
-  if (!translated)
-    return translated.takeError();
   // Each kernel runs once, so compiling it quickly matters more than its speed.
-  orc::JITTargetMachineBuilder machine(target->triple);
-  machine.setCPU(target->cpu).setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
-  auto jit = orc::LLJITBuilder()
-                 .setJITTargetMachineBuilder(machine)
-                 .setPlatformSetUp(orc::setUpInactivePlatform)
-                 .create();
+  auto jit = createJit(*code, *target, llvm::CodeGenOptLevel::None);
   if (!jit)
     return jit.takeError();
   if (llvm::Error error = (*jit)->getMainJITDylib().define(orc::absoluteSymbols(
           {{(*jit)->mangleAndIntern("firn_rt_parallel"),
             orc::ExecutorSymbolDef::fromPtr(runTasks,
                                             llvm::JITSymbolFlags::Exported)}})))
-    return error;
-  if (llvm::Error error =
-          (*jit)->addIRModule({std::move(*translated), std::move(context)}))
     return error;
   return jit;
 }

@@ -4,11 +4,10 @@
 #include "compiler/cpu/profile/Peaks.h"
 
 #include "compiler/cpu/CodeBuilder.h"
-#include "compiler/cpu/MachineCode.h"
+#include "compiler/cpu/Jit.h"
 #include "runtime/core/Clock.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Memory.h"
 #include "llvm/TargetParser/Host.h"
@@ -107,22 +106,7 @@ compileProbes(MLIRContext &context, const Target &target) {
     return builder.apply<arith::AddIOp>(sum, loaded);
   });
 
-  auto llvmContext = std::make_unique<llvm::LLVMContext>();
-  auto module = translateToLLVM(*code, *target.createMachine(), *llvmContext);
-  if (!module)
-    return module.takeError();
-  orc::JITTargetMachineBuilder machine(target.triple);
-  machine.setCPU(target.cpu).setFeatures(target.features);
-  auto jit = orc::LLJITBuilder()
-                 .setJITTargetMachineBuilder(machine)
-                 .setPlatformSetUp(orc::setUpInactivePlatform)
-                 .create();
-  if (!jit)
-    return jit.takeError();
-  if (Error error =
-          (*jit)->addIRModule({std::move(*module), std::move(llvmContext)}))
-    return error;
-  return jit;
+  return createJit(*code, target, llvm::CodeGenOptLevel::Default);
 }
 
 namespace {
