@@ -77,12 +77,12 @@ def test_unsupported_ops_of_all_functions_are_reported_together(refused):
     refused(outer, normal(2), mentions=["op PyFunc", "op EagerPyFunc", "inner"])
 
 
-def test_captured_variable_is_refused(refused):
+def test_captured_variable_needs_a_value(refused):
     def function(x):
         variable = tf.get_variable("v", [], use_resource=True)
         return tf.function(lambda x: x * variable)(x)
 
-    refused(function, normal(2), mentions="variables and checkpoints")
+    refused(function, normal(2), mentions="variable 'v' has no value")
 
 
 def differentiate(body, symbolic=True):

@@ -5,6 +5,7 @@
 #include "dialects/firn/StateOps.h"
 #include "dialects/tf/TFDialect.h"
 #include "passes/lower/objects/Objects.h"
+#include "passes/lower/objects/SharedResource.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -32,10 +33,16 @@ BlockLowering::BlockLowering(func::FuncOp entry, SymbolTable &symbols,
     : symbols(symbols), observe(observe), inlining(entry, symbols),
       specializations(symbols) {
   current = this;
-  if (inlining.getSize(entry) > maxEntrySize)
+  addCopy(entry);
+}
+
+bool BlockLowering::addCopy(func::FuncOp function) {
+  size += inlining.getSize(function);
+  if (size > maxEntrySize)
     refuse("the calls of functions that have seeded random ops, or that pass "
-           "lists, expand to more than " +
+           "lists or different variables, expand to more than " +
            Twine(maxEntrySize) + " nodes");
+  return size <= maxEntrySize;
 }
 
 BlockLowering::~BlockLowering() { current = nullptr; }
@@ -182,23 +189,46 @@ void BlockLowering::lowerWhile(tf::WhileOp op) {
       replace(result, x.getValue());
 }
 
+std::optional<Tensors> BlockLowering::callShared(func::FuncOp callee,
+                                                 ValueRange inputs) {
+  Tensors given = getTensors(inputs), arguments;
+  SmallVector<int64_t> resources;
+  for (const Tensor &x : given)
+    if (const SharedResource *resource = findSharedResource(x))
+      resources.push_back(resource->number);
+    else
+      arguments.push_back(x);
+  if (llvm::any_of(arguments,
+                   [](const Tensor &x) { return isHandleType(x.getType()); }) &&
+      addCopy(callee))
+    return std::nullopt;
+  if (builder().failed())
+    return Tensors();
+  return specializations.call(
+      callee, arguments, resources, [&](ArrayRef<Tensor> parameters) {
+        if (!addCopy(callee))
+          return Tensors();
+        llvm::SaveAndRestore ownStates(Objects::get().states, {});
+        llvm::SaveAndRestore ownHistories(histories, {});
+        return lowerCopy(callee.front(),
+                         llvm::map_to_vector(given, [&](const Tensor &x) {
+                           SharedResource *resource = findSharedResource(x);
+                           return resource ? makeSharedHandle(*resource)
+                                           : parameters.consume_front();
+                         }));
+      });
+}
+
 void BlockLowering::lowerCall(tf::CallOp op) {
   auto callee = symbols.lookup<func::FuncOp>(op.getCallee());
+  std::optional<Tensors> results;
+  if (!inlining.isInlined(callee))
+    results = callShared(callee, op.getInputs());
   SmallVector<Value> values;
-  if (inlining.isInlined(callee)) {
+  if (results)
+    values = llvm::map_to_vector(*results, std::mem_fn(&Tensor::getValue));
+  else
     values = lowerCopy(callee.front(), op.getInputs(), op)->getOperands();
-  } else {
-    Tensors arguments = getTensors(op.getInputs());
-    if (builder().failed())
-      return;
-    auto body = [&](ArrayRef<Tensor> parameters) {
-      llvm::SaveAndRestore ownStates(Objects::get().states, {});
-      llvm::SaveAndRestore ownHistories(histories, {});
-      return lowerCopy(callee.front(), parameters);
-    };
-    for (const Tensor &x : specializations.call(callee, arguments, body))
-      values.push_back(x.getValue());
-  }
   if (!builder().failed())
     for (auto [result, value] : llvm::zip_equal(op.getResults(), values))
       replace(result, value);

@@ -53,6 +53,12 @@ private:
                              mlir::Operation *site = nullptr);
   Tensors lowerCopy(mlir::Block &block, llvm::ArrayRef<Tensor> arguments);
 
+  /// Counts the ops of a copy. False if there are too many, which is refused.
+  bool addCopy(mlir::func::FuncOp function);
+  /// Nothing if the function must be inlined after all, as it takes an array.
+  std::optional<Tensors> callShared(mlir::func::FuncOp callee,
+                                    mlir::ValueRange inputs);
+
   void lowerChoice(mlir::Operation *op);
   void lowerWhile(tf::WhileOp op);
   void lowerCall(tf::CallOp op);
@@ -61,6 +67,7 @@ private:
   mlir::SymbolTable &symbols;
   TypeObserver observe;
   Inlining inlining;
+  uint64_t size = 0;
   Specializations specializations;
   llvm::SmallVector<mlir::func::FuncOp> callbacks;
   /// By the loop's number, and its location, which tells inlined copies apart.

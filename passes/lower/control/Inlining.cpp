@@ -14,6 +14,9 @@ using namespace firn;
 
 /// About a layer of a network, whose weights should be seen as constants.
 static constexpr uint64_t maxSmallSize = 128;
+/// About a whole network. A function that takes variables is shared only among
+/// calls with the same ones, so there is less to gain.
+static constexpr uint64_t maxSmallSizeWithResources = 2048;
 
 Inlining::Inlining(func::FuncOp entry, const SymbolTable &symbols)
     : symbols(symbols) {
@@ -69,9 +72,19 @@ bool Inlining::isInlined(func::FuncOp function) const {
   auto isNoNumber = [](Type type) {
     return isa<tf::TFDialect>(getElementTypeOrSelf(type).getDialect());
   };
+  auto isResource = [](Type type) {
+    return isa<tf::ResourceType>(getElementTypeOrSelf(type));
+  };
+  ArrayRef<Type> arguments = function.getArgumentTypes();
   const Summary &summary = summaries.at(function);
-  return summary.calls == 1 || summary.size <= maxSmallSize ||
+  return summary.calls == 1 ||
+         summary.size <= (llvm::any_of(arguments, isResource)
+                              ? maxSmallSizeWithResources
+                              : maxSmallSize) ||
          summary.hasStream ||
-         llvm::any_of(function.getArgumentTypes(), isNoNumber) ||
+         llvm::any_of(arguments,
+                      [&](Type type) {
+                        return isNoNumber(type) && !isResource(type);
+                      }) ||
          llvm::any_of(function.getResultTypes(), isNoNumber);
 }

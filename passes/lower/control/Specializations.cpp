@@ -31,9 +31,12 @@ static Signature getSignature(ArrayRef<Tensor> tensors,
   return signature;
 }
 
-static std::string getKey(func::FuncOp callee, const Signature &signature) {
+static std::string getKey(func::FuncOp callee, const Signature &signature,
+                          ArrayRef<int64_t> resources) {
   std::string key = callee.getName().str();
   llvm::raw_string_ostream out(key);
+  for (int64_t number : resources)
+    out << ";#" << number;
   for (const Form &form : signature.forms) {
     out << ';' << form.type << (form.spread ? describe(*form.spread) : "");
     for (const Form::Number &number : form.numbers)
@@ -90,17 +93,17 @@ Specializations::build(func::FuncOp callee, const Signature &signature,
 }
 
 Tensors Specializations::call(func::FuncOp callee, ArrayRef<Tensor> arguments,
-                              Body body) {
+                              ArrayRef<int64_t> resources, Body body) {
   auto getParameters = [&](bool keepsElements) {
     return getSignature(arguments, [&](const Index &number, bool isElement) {
       return number.getConstant() && (keepsElements || !isElement);
     });
   };
   Signature signature = getParameters(true);
-  if (!known.contains(getKey(callee, signature)) &&
+  if (!known.contains(getKey(callee, signature, resources)) &&
       counts[callee]++ >= maxCopiesForConstants)
     signature = getParameters(false);
-  std::string key = getKey(callee, signature);
+  std::string key = getKey(callee, signature, resources);
   Location location = builder().getLoc();
   if (!known.contains(key))
     known.emplace(key, build(callee, signature, body));

@@ -10,15 +10,17 @@
 namespace firn {
 
 /// Calls share a function if their arguments have the same types, the same
-/// small integer constants, and run-time sizes that are equal in the same way.
+/// small integer constants and resources, and run-time sizes that are equal in
+/// the same way.
 class Specializations {
 public:
   explicit Specializations(mlir::SymbolTable &symbols) : symbols(symbols) {}
 
   using Body = llvm::function_ref<Tensors(llvm::ArrayRef<Tensor>)>;
   /// `body` lowers `callee` for given arguments, if that has yet to be done.
+  /// `resources` are the numbers of those that it is given beside them.
   Tensors call(mlir::func::FuncOp callee, llvm::ArrayRef<Tensor> arguments,
-               Body body);
+               llvm::ArrayRef<int64_t> resources, Body body);
 
   llvm::ArrayRef<mlir::func::FuncOp> getFunctions() const { return functions; }
 
