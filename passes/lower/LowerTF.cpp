@@ -119,17 +119,31 @@ static LogicalResult lowerEntry(func::FuncOp entry, SymbolTable &symbols,
   return success();
 }
 
+static bool holdsNode(func::FuncOp entry, StringRef suffix) {
+  return entry
+      .walk([&](Operation *op) {
+        return op->getName().getStringRef().ends_with(suffix)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 /// Those that only set state up go first, since they tell the others of it.
+/// Those that apply gradients likewise give their accumulators a rank.
 static SetVector<func::FuncOp> getEntriesInOrder(ModuleOp module) {
   SmallVector<func::FuncOp> all = getEntries(module);
   SetVector<func::FuncOp> entries(llvm::from_range,
                                   llvm::make_filter_range(all, isInitializer));
-  entries.insert_range(llvm::make_filter_range(all, [](func::FuncOp entry) {
-    return entry.getNumArguments() + entry.getNumResults() == 0 ||
-           llvm::any_of(entry.getOps(), [](Operation &op) {
-             return op.getName().getStringRef() == "tf.MakeIterator";
-           });
-  }));
+  for (func::FuncOp entry : all)
+    if (holdsNode(entry, ".MakeIterator") ||
+        (entry.getNumArguments() + entry.getNumResults() == 0 &&
+         !holdsNode(entry, "AccumulatorTakeGradient")))
+      entries.insert(entry);
+  for (func::FuncOp entry : all)
+    if (!holdsNode(entry, "AccumulatorTakeGradient") ||
+        holdsNode(entry, "AccumulatorApplyGradient"))
+      entries.insert(entry);
   entries.insert_range(all);
   return entries;
 }

@@ -150,3 +150,9 @@ def test_sparse_refusals(session):
 def test_a_wrong_dense_shape_is_refused(session):
     add_sparse(session, known=[8, 2])
     session.refused(apply_rows(0, [1]), mentions="[8,2] does not match")
+
+
+def test_the_entry_that_takes_may_come_first(session):
+    add_dense(session, shape=None)
+    session.entries["apply"] = session.entries.pop("apply")
+    session.check(("apply", np.int64(0), normal(2, 3)), ("take", 1))

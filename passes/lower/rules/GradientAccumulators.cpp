@@ -128,8 +128,8 @@ static Shape prepareTake(Node &node, const Accumulator &accumulator) {
     rank = accumulator.appliedRank.value_or(-1);
   if (rank < accumulator.isSparse) {
     refuse("the rank of the accumulator's gradients is not known",
-           "give the accumulator a shape, or list an entry that applies a "
-           "gradient before the one that takes it");
+           "give the accumulator a shape, or add an entry that applies a "
+           "gradient");
     return {0};
   }
   Tensor sizes =
@@ -189,8 +189,7 @@ static Tensor countGradients(Node &node) {
 void addGradientAccumulatorsRules(RuleTable &rules) {
   constexpr StringLiteral limit =
       "A take that would wait for more gradients is an error. An accumulator "
-      "without a shape needs a gradient applied earlier, in the same entry or "
-      "in one listed before.";
+      "without a shape needs an entry that applies a gradient.";
   auto add = [&](StringRef op, StringRef signature, auto lower) -> Rule & {
     return rules.add(op, signature, lower).withHandles();
   };
