@@ -137,7 +137,9 @@ static void settleType(VariableOp variable, const Usage &usage) {
   ElementsAttr value = variable.getValueAttr();
   if (variable.getFrozen())
     return variable.setType(cast<TensorType>(value.getShapedType()));
-  if (type.hasRank() && !usage.isResized)
+  // A variable without elements is there to grow.
+  bool isEmpty = type.hasRank() && llvm::is_contained(type.getShape(), 0);
+  if (type.hasRank() && !usage.isResized && !(isEmpty && usage.isAssigned))
     return;
   if (value)
     type = value.getShapedType();

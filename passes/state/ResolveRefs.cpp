@@ -72,6 +72,7 @@ private:
   void findResultsOfChoice(Operation *op);
   void findCarried(tf::WhileOp op);
   bool isHandedOn(OpOperand &use) const;
+  Operation *findReplacement(OpOperand &use) const;
   Value replace(OpOperand &use, Value handle);
 
   func::FuncOp function;
@@ -79,6 +80,10 @@ private:
   llvm::MapVector<Value, Operation *> refs;
   /// The results of loops that start as refs, and then take other values.
   DenseSet<Value> changing;
+  /// Of the ops, in program order.
+  DenseMap<Operation *, size_t> positions;
+  /// For each variable, the assignments that may give it another buffer.
+  DenseMap<Operation *, SetVector<Operation *>> resizers;
 };
 } // namespace
 
@@ -120,6 +125,10 @@ void RefResolver::findCarried(tf::WhileOp op) {
 void RefResolver::find(Block &block) {
   for (Operation &op : block) {
     const tf::Schema *schema = getSchema(&op);
+    positions.try_emplace(&op, positions.size());
+    if (auto validates = op.getAttrOfType<BoolAttr>("validate_shape");
+        getKind(&op) == "Assign" && validates && !validates.getValue())
+      resizers[getVariable(op.getOperand(0))].insert(&op);
     if (isRefVariable(&op))
       refs[op.getResult(0)] = &op;
     else if (isa<tf::IfOp, tf::CaseOp>(op))
@@ -146,6 +155,49 @@ bool RefResolver::isHandedOn(OpOperand &use) const {
   return getVariable(op->getResult(use.getOperandNumber()));
 }
 
+/// An alias shows a buffer, which an assignment of another size takes from the
+/// variable. If one lies between the alias and `use`, returns it or the op
+/// around it, so that what goes before that is visible at `use`.
+Operation *RefResolver::findReplacement(OpOperand &use) const {
+  Operation *alias = nullptr, *user = use.getOwner();
+  for (Operation *op = use.get().getDefiningOp();
+       op && tf::isAlias(getKind(op)); op = op->getOperand(0).getDefiningOp())
+    if (!getKind(op).ends_with("RefIdentity"))
+      alias = op;
+  auto found = resizers.find(getVariable(use.get()));
+  if (!alias || found == resizers.end())
+    return nullptr;
+  for (Operation *op : found->second) {
+    if (positions.at(op) < positions.at(alias))
+      continue;
+    Operation *peer;
+    while (!(peer = op->getBlock()->findAncestorOpInBlock(*user)))
+      op = op->getParentOp();
+    if (op->isBeforeInBlock(peer))
+      return op;
+  }
+  return nullptr;
+}
+
+/// `now` if it has as many elements as `before`, and else `before`.
+static Value chooseBySize(OpBuilder &builder, Value before, Value now) {
+  Location location = now.getLoc();
+  auto count = [&](Value x) {
+    return createOp(
+        builder, location, "Size", x, builder.getI64Type(),
+        NamedAttribute("out_type", TypeAttr::get(builder.getI64Type())));
+  };
+  Value isSame = createOp(builder, location, "Equal",
+                          {count(before), count(now)}, builder.getI1Type(), {});
+  auto choice = tf::IfOp::create(builder, location, now.getType(), isSame);
+  for (auto [region, value] :
+       llvm::zip(choice->getRegions(), std::array{now, before})) {
+    builder.createBlock(&region);
+    tf::YieldOp::create(builder, location, value);
+  }
+  return choice.getResult(0);
+}
+
 Value RefResolver::replace(OpOperand &use, Value handle) {
   if (needsVariable(use))
     return handle;
@@ -158,7 +210,13 @@ Value RefResolver::replace(OpOperand &use, Value handle) {
   NamedAttribute dtype("dtype", TypeAttr::get(type));
   if (isHandedOn(use))
     return createOp(builder, location, "FakeParam", {}, type, dtype);
-  return createOp(builder, location, "ReadVariableOp", handle, type, dtype);
+  auto read = [&](OpBuilder place) {
+    return createOp(place, location, "ReadVariableOp", handle, type, dtype);
+  };
+  Value now = read(builder);
+  Operation *replacement = findReplacement(use);
+  return replacement ? chooseBySize(builder, read(OpBuilder(replacement)), now)
+                     : now;
 }
 
 void RefResolver::run() {
@@ -166,6 +224,7 @@ void RefResolver::run() {
   do {
     known = changing.size();
     refs.clear();
+    resizers.clear();
     find(function.front());
   } while (changing.size() != known);
 

@@ -5,9 +5,10 @@ import ctypes
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
+from tensorflow.python.eager import context
 
 from commands import compile_model
-from harness import integers, normal, uniform
+from harness import assert_same, integers, normal, uniform
 
 
 def plan_of_first_entry(session):
@@ -255,3 +256,86 @@ def test_checkpoint_compiles_to_the_frozen_graph(session, variable, tmp_path):
         return compile_model(tmp_path / model, tmp_path / "m.o", *entry).read_bytes()
 
     assert build("saved.meta", "--checkpoint", tmp_path / "saved") == build("frozen.pb")
+
+
+def test_a_tree_of_calls_shares_its_functions(session):
+    """The same Python, run eagerly, is the reference: a session inlines it all."""
+    first = normal(100)
+
+    def make_variables():
+        return [tf.Variable(value) for value in (0, first, 5, -first)]
+
+    def leaf(x, count, total):
+        before = total.read_value()
+        count.assign_add(1)
+        total.assign(total * 0.5 + x)
+        return tf.tanh(before - total + x)
+
+    def twice(inner):
+        def outer(x, count, total):
+            before = total.read_value()
+            return inner(inner(x, count, total), count, total) * 0.1 + before * 0.1
+
+        return outer
+
+    def run(x, variables, wrap):
+        tree = wrap(leaf)
+        for _ in range(10):
+            tree = wrap(twice(tree))
+        return tree(tree(x, *variables[:2]), *variables[2:])
+
+    x, variables = tf.placeholder(tf.float32, [100]), make_variables()
+    y = run(x, variables, lambda function: tf.function(function, autograph=False))
+    session.entry("main", [x], [y])
+    session.entry("look", outputs=variables)
+    session.add_initializer()
+    assert 0 < session.print_stage("firn").count("math.tanh") <= 1024
+    _, result, state = session.run("init", ("main", first), "look")
+    with context.eager_mode():
+        variables = make_variables()
+        wanted = [run(first, variables, lambda function: function), *variables]
+        for left, right in zip(result + state, wanted, strict=True):
+            assert_same(left, np.asarray(right.numpy()), tolerance=1e-4)
+
+
+def test_large_layers_train(session, variable):
+    """The gradients of these could run strip by strip with the updates."""
+    x = tf.placeholder(tf.float32, [1024, 1024])
+    w, v = (variable(normal(1024, 1024) / 32) for _ in range(2))
+    y = tf.matmul(tf.tanh(tf.tanh(x @ w) @ v), w, transpose_b=True)
+    loss = tf.reduce_mean(tf.square(y - x))
+    with tf.control_dependencies([loss]):
+        step = tf.train.GradientDescentOptimizer(20.0).minimize(loss)
+    session.entry("train", [x], [loss], [step])
+    session.entry("look", outputs=[w, v])
+    session.add_initializer()
+    batch = "train", normal(1024, 1024)
+    session.check("init", batch, batch, "look", threads=2)
+
+
+def test_an_empty_resource_variable_grows(session):
+    v = tf.Variable(np.float32([]))
+    x = tf.placeholder(tf.float32, [None])
+    grow = tf.raw_ops.AssignVariableOp(resource=v.handle, value=tf.concat([v, x], 0))
+    session.entry("grow", [x], ops=[grow])
+    session.entry("look", outputs=[v])
+    session.add_initializer()
+    session.check("init", "look", ("grow", normal(3)), ("grow", normal(2)), "look")
+
+
+@pytest.mark.parametrize("in_branch", [False, True])
+def test_an_alias_keeps_the_buffer_that_a_resize_replaces(session, v1, in_branch):
+    v = tf.Variable(normal(3), use_resource=False, validate_shape=False)
+    x = tf.placeholder(tf.float32, [None])
+    old = tf.identity(v)
+
+    def resize():
+        with tf.control_dependencies([old]):
+            return tf.assign(v, x + 1, validate_shape=False).op
+
+    write = tf.cond(x[0] > 0, resize, tf.no_op) if in_branch else resize()
+    with tf.control_dependencies([write]):
+        session.entry("main", [x], [old * 2])
+    session.add_initializer()
+    sizes = [(5, 1), (5, 1), (2, -1), (2, 1), (4, 1)]
+    session.check("init", *[("main", uniform(1, 2, n) * sign) for n, sign in sizes])
