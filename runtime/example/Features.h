@@ -22,9 +22,18 @@ struct FeatureSpec {
   int64_t isRequired;
 };
 
-/// Which features take a Feature of no kind for none at all, so that an earlier
-/// one of that name counts. Each of TensorFlow's parsers has its own way.
-enum class SkipsKindless : int64_t { Dense, All, None };
+/// TensorFlow's parsers. They differ in which features take a Feature of no
+/// kind for none at all, so that an earlier one of that name counts.
+enum class RecordParser : int64_t {
+  /// The dense ones do.
+  Batch,
+  /// All do.
+  Single,
+  /// None does.
+  Sequence,
+  /// The same, and it also checks the features that no one asks for.
+  Protobuf,
+};
 
 /// One feature of one record. A node's lie feature by feature.
 struct ValueList {

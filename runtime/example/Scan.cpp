@@ -3,6 +3,7 @@
 
 #include "runtime/core/Parallel.h"
 #include "runtime/example/Lists.h"
+#include "runtime/text/Utf8.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -95,6 +96,28 @@ int64_t countValues(FeatureSpec::Kind kind, Text list) {
   return isRead && isWhole ? count : -1;
 }
 
+bool isWholeFeature(Text feature) {
+  if (!feature.size || !hasKind(feature))
+    return !feature.size;
+  ByteReader in(feature);
+  auto kind = FeatureSpec::Kind(in.fixed<char>() >> 3);
+  Text list = in.bytes(in.varint());
+  return !in.isDamaged() && in.atEnd() && countValues(kind, list) >= 0;
+}
+
+/// Whether protobuf's own parser takes an entry.
+[[gnu::noinline]] bool isWholeEntry(MapField map, Text key, Text value) {
+  while (key.size)
+    if (takeUtf8(key) == Malformed)
+      return false;
+  if (map == Features)
+    return isWholeFeature(value);
+  bool isWhole = true;
+  return forEachElement(value, WireType::Bytes,
+                        [&](Text step) { isWhole &= isWholeFeature(step); }) &&
+         isWhole;
+}
+
 struct Scanner {
   /// Replaces the Feature message in `list` by its values, and counts them.
   bool measure(const Feature &feature, ValueList &list, int64_t record,
@@ -109,7 +132,7 @@ struct Scanner {
   TableView features;
   int64_t records;
   ValueList *lists;
-  SkipsKindless skips = SkipsKindless::None;
+  RecordParser parser = RecordParser::Sequence;
 };
 
 bool Scanner::measure(const Feature &feature, ValueList &list, int64_t record,
@@ -148,11 +171,13 @@ bool Scanner::measure(const Feature &feature, ValueList &list, int64_t record,
   for (int64_t number = 0; number < names.recordCount; ++number)
     lists[number * records + record] = {{}, ValueList::Missing};
   if (forEachEntry(bytes, map, [&](Text key, Text value) {
+        if (parser == RecordParser::Protobuf && !isWholeEntry(map, key, value))
+          return false;
         int64_t number = names.find(&key);
         if (number == TableView::Missing)
           return true;
-        if (value.size || skips == SkipsKindless::None ||
-            (skips == SkipsKindless::Dense &&
+        if (value.size || parser >= RecordParser::Sequence ||
+            (parser == RecordParser::Batch &&
              Feature(names, number).spec.length == FeatureSpec::Any))
           lists[number * records + record] = {value, 0};
         return !value.size || hasKind(value);
@@ -222,10 +247,10 @@ void scanAll(const Scanner &scanner, const Text *records,
 extern "C" void firn_rt_example_scan(firn_instance *instance, const char *node,
                                      const TableHeader *features,
                                      const Text *records, int64_t count,
-                                     SkipsKindless skips, ValueList *lists,
+                                     RecordParser parser, ValueList *lists,
                                      FeatureSummary *summaries) {
   scanAll<&Scanner::scanFeatures>(
-      {instance, node, TableView::ofImage(features), count, lists, skips},
+      {instance, node, TableView::ofImage(features), count, lists, parser},
       records, summaries);
 }
 
@@ -233,10 +258,10 @@ extern "C" void firn_rt_example_scan(firn_instance *instance, const char *node,
 extern "C" void
 firn_rt_example_scan_lists(firn_instance *instance, const char *node,
                            const TableHeader *features, const Text *records,
-                           int64_t count, SkipsKindless skips, ValueList *lists,
+                           int64_t count, RecordParser parser, ValueList *lists,
                            FeatureSummary *summaries) {
   scanAll<&Scanner::scanFeatureLists>(
-      {instance, node, TableView::ofImage(features), count, lists, skips},
+      {instance, node, TableView::ofImage(features), count, lists, parser},
       records, summaries);
 }
 

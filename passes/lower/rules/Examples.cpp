@@ -103,7 +103,7 @@ static Features describeFeatures(Node &node, const AttributeNames &names,
 /// TensorFlow has another parser for a single record than for a batch.
 static Tensors parseRecords(const Tensor &records, Features features) {
   if (records.getRank() == 0)
-    features.skips = rt::SkipsKindless::All;
+    features.parser = rt::RecordParser::Single;
   return parseFeatures(records, features);
 }
 
@@ -138,11 +138,13 @@ static Tensors parseSingleExample(Node &node) {
 // Sequences
 //===----------------------------------------------------------------------===//
 
-static Tensors parseSequences(const Tensor &records, Features context,
-                              Features lists, const Keys &optional) {
+static Tensors
+parseSequences(const Tensor &records, Features context, Features lists,
+               const Keys &optional,
+               rt::RecordParser parser = rt::RecordParser::Sequence) {
   for (DenseFeature &list : lists.dense)
     list.mayBeMissing |= llvm::is_contained(optional, list.key);
-  context.skips = lists.skips = rt::SkipsKindless::None;
+  context.parser = lists.parser = parser;
   Tensors results = parseFeatures(records, context);
   results.append(parseFeatureLists(records, lists));
   return results;
@@ -192,7 +194,7 @@ static Tensors parseSingleSequenceExample(Node &node) {
       node.input(0, 0),
       describeFeatures(node, ofContext, &inputs, sparse, dense),
       describeFeatures(node, ofLists, nullptr, sparseLists, denseLists),
-      optional);
+      optional, rt::RecordParser::Protobuf);
   results.pop_back_n(denseLists.size());
   return results;
 }

@@ -125,7 +125,7 @@ Scan::Scan(const Tensor &records, const Features &features, StringRef function)
       features.sparse.size() + features.dense.size() + features.ragged.size();
   Tensors results = callRuntime(function,
                                 {table, records, Scalar(count),
-                                 Scalar(llvm::to_underlying(features.skips))},
+                                 Scalar(llvm::to_underlying(features.parser))},
                                 {makeArray<rt::ValueList>(total * count),
                                  makeArray<rt::FeatureSummary>(total)});
   lists = results[0];

@@ -33,7 +33,7 @@ struct Features {
   std::vector<VariableFeature> sparse;
   std::vector<DenseFeature> dense;
   std::vector<VariableFeature> ragged;
-  rt::SkipsKindless skips = rt::SkipsKindless::Dense;
+  rt::RecordParser parser = rt::RecordParser::Batch;
 };
 
 /// From the attributes of a node that has the keys among them, and its inputs

@@ -219,3 +219,23 @@ def test_records_that_tensorflow_would_not_read_so(session):
     ]:
         with pytest.raises(CommandError, match="element 0: cannot parse"):
             run_model(executable, [session.make_call(("main", batch(record)))])
+
+
+def test_the_first_parser_of_sequences_checks_other_features(refused):
+    def model(x):
+        return raw.ParseSingleSequenceExample(
+            serialized=x[0],
+            feature_list_dense_missing_assumed_empty=["a"],
+            context_sparse_keys=[],
+            context_dense_keys=[],
+            feature_list_sparse_keys=[],
+            feature_list_dense_keys=["a"],
+            context_dense_defaults=[],
+            debug_name="",
+            feature_list_dense_types=[tf.int64],
+            feature_list_dense_shapes=[[]],
+        )
+
+    good = sequence({}, b=[[1]])
+    for bad in [good.replace(b"b", b"\xff"), good[:-1] + b"\x81"]:
+        refused(model, batch(bad), mentions="cannot parse")
