@@ -22,6 +22,19 @@ struct FeatureSpec {
   int64_t isRequired;
 };
 
+/// TensorFlow's parsers. They differ in which features take a Feature of no
+/// kind for none at all, so that an earlier one of that name counts.
+enum class RecordParser : int64_t {
+  /// The dense ones do.
+  Batch,
+  /// All do.
+  Single,
+  /// None does.
+  Sequence,
+  /// The same, and it also checks the features that no one asks for.
+  Protobuf,
+};
+
 /// One feature of one record. A node's lie feature by feature.
 struct ValueList {
   static constexpr int64_t Missing = -1;
