@@ -53,12 +53,15 @@ void WeightsLayout::attachTo(ModuleOp module) const {
 std::string cpu::assembleWeights(ModuleOp module) {
   auto parts =
       module->getAttrOfType<ArrayAttr>(weightsName).getAsRange<ElementsAttr>();
+  // Each part is freed once it is copied, as nothing reads the module again.
   std::string blob, storage;
   blob.reserve(llvm::sum_of(llvm::map_range(parts, getPaddedSize)));
   for (ElementsAttr part : parts) {
     ArrayRef<char> bytes = getBytes(part, storage);
     blob.append(bytes.data(), bytes.size());
     blob.append(getPaddedSize(part) - bytes.size(), '\0');
+    if (auto resource = dyn_cast<DenseResourceElementsAttr>(part))
+      resource.getRawHandle().getResource()->setBlob({});
   }
   return blob;
 }
