@@ -2,6 +2,7 @@
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/rules/CheckedIndices.h"
+#include "passes/lower/rules/Rounding.h"
 #include "passes/lower/rules/RowSplits.h"
 #include "passes/lower/rules/Selection.h"
 
@@ -126,7 +127,32 @@ template <Samples (*Read)(Node &)> static Tensors countSparse(Node &node) {
       .getParts();
 }
 
+/// Values beyond the range count towards the bin at its end.
+static Tensor histogram(Node &node) {
+  Tensor values = toVector(node.input(0)), range = node.input(1, 1);
+  checkEqual(range.getSize(0), 2, "value_range has {} elements, not {}");
+  Index bins = toIndex(node.input(2, 0)());
+  require(bins > 0, "nbins must be positive, not {}", bins);
+  if (TensorBuilder::get().failed())
+    return {};
+  Scalar low = range(0), high = range(1);
+  require(low < high, "value_range must rise");
+  Scalar step = toDouble(high) / bins - toDouble(low) / bins;
+  Tensor zeros = splat(checkShape(bins), Scalar(0).as(node.getOutputType()));
+  return update(
+      zeros, values.getShape(), /*ordered=*/0,
+      [&](Indices at, Destination &out) {
+        Scalar x = values(at);
+        require(!isNaN(x), "the values hold NaN");
+        Scalar place = min(toDouble(max(x, low) - low) / step, toDouble(bins));
+        Index bin = max(min(toIndex(convert(place, dtype::int64())), bins - 1),
+                        Index(0));
+        out.store(bin, out.current(bin) + 1);
+      });
+}
+
 void addBinsRules(RuleTable &rules) {
+  rules.add("HistogramFixedWidth", "T, T, int32 -> dtype=int32", histogram);
   rules.add("Bincount", "int32, int32, T -> T", bincount<readFlat>);
   rules.add("DenseBincount", "Tidx, Tidx, T -> T", bincount<readDense>);
   rules.add("RaggedBincount", "int64, Tidx, Tidx, T -> T",

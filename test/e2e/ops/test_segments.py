@@ -96,3 +96,13 @@ def test_refusals(refused):
     refused(tf.unsorted_segment_sum, x, [0, 3, 1], 3, mentions="segment id 3")
     refused(tf.sparse_segment_sum, x, [3], [0], mentions="index 3")
     refused(tf.bincount, [1, -2], mentions="-2")
+
+
+def test_histogram_of_fixed_width(check):
+    def graph(x, n, bins):
+        return [
+            tf.histogram_fixed_width(x, [-1.0, 1.5], bins),
+            tf.histogram_fixed_width(n, [-3, 7], 5),
+        ]
+
+    check(graph, normal(30, 9), integers(-9, 9, 200), 7)
