@@ -52,6 +52,7 @@ private:
   }
   void blockEvenly();
   void blockForWeights();
+  void blockChannels();
   void tileTranspose();
   int64_t getWeightBytes();
   bool streamsWeights();
@@ -257,6 +258,30 @@ void Scheduler::blockForWeights() {
   }
 }
 
+/// A depthwise convolution reads each row of its input once for each tap. A
+/// task takes some rows of as many channels as keep those in the first cache.
+void Scheduler::blockChannels() {
+  constexpr int64_t rowsInTask = 14;
+  unsigned channels = *schedule.vectorLoop;
+  if (channels < 2 || channels != kernel.getNumLoops() - 1 ||
+      !canSplit(channels) || !kernel.update.getOrdered().empty() ||
+      !kernel.dependsOn(product.other, kernel.getLoop(channels)))
+    return;
+  unsigned rows = channels - 2, columns = channels - 1;
+  int64_t bytes = (getTaps() + 1) * estimate(kernel.getExtent(columns)) *
+                  schedule.loops[channels].tile *
+                  getElementBytes(product.other.getType());
+  std::optional<int64_t> block =
+      divideEvenly(kernel.getExtent(channels), getTiles(channels),
+                   target.l1Bytes / 2 / bytes);
+  if (!block)
+    return;
+  schedule.loops[channels].block = block;
+  schedule.loops[columns].block = std::nullopt;
+  schedule.loops[rows].block =
+      divideEvenly(kernel.getExtent(rows), getTiles(rows), rowsInTask);
+}
+
 /// Where an access jumps along the vectors and is contiguous along another
 /// loop, a tile reads a few rows at once, and a task is a patch that uses each
 /// cache line while it is there.
@@ -372,6 +397,8 @@ Schedule Scheduler::run() {
     blockForWeights();
   else
     blockEvenly();
+  if (product.weights)
+    blockChannels();
   if (!product.weights && schedule.vectorLoop) {
     tileTranspose();
     schedule.copy = findLongCopy();
