@@ -205,9 +205,10 @@ void Join::run(UpdateOp last) {
 
   // The parts of a part join the list, and are looked at in their turn.
   SmallVector<Operation *> kept;
-  for (size_t next = 0; next < writers.size(); ++next)
-    (absorb(cast<UpdateOp>(writers[next])) ? retired : kept)
-        .push_back(writers[next]);
+  for (size_t next = 0; next < writers.size();) {
+    Operation *writer = writers[next++];
+    (absorb(cast<UpdateOp>(writer)) ? retired : kept).push_back(writer);
+  }
   if (kept.size() == writers.size())
     return;
 

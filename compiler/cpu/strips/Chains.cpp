@@ -80,7 +80,7 @@ SmallVector<const Atom *> ChainFinder::orderLoops(const Nest &last) {
       !UpdateOp(last.update).getDynamicExtents().empty())
     return loops;
   Index walk;
-  for (auto [load, offset] : last.loads)
+  for (const auto &[load, offset] : last.loads)
     if (findProducer(load, last.update) && !offset.dependsOn(*loops.back()) &&
         offset.getBounds().max > walk.getBounds().max)
       walk = offset;
@@ -253,7 +253,7 @@ std::vector<Chain> ChainFinder::run(Block &block) {
       continue;
     const Nest &last = getNest(update);
     double cycles = last.cycles;
-    for (auto [load, offset] : last.loads)
+    for (const auto &[load, offset] : last.loads)
       if (UpdateOp producer = findProducer(load, update))
         cycles += getNest(producer).cycles;
     if (cycles < minCycles || cycles == last.cycles)

@@ -199,11 +199,10 @@ Scalar Rewriter::suitsTransforms() {
              });
            }).at(0) > 0;
   };
-  Scalar first = filter.at(0);
   Scalar isFinite =
       test([](const Scalar &x) { return abs(x) <= maxMagnitude; });
   Scalar isWhole = test([](const Scalar &x) { return equal(floor(x), x); });
-  Scalar isFlat = test([&](const Scalar &x) { return equal(x, first); });
+  Scalar isFlat = test([&](const Scalar &x) { return equal(x, filter.at(0)); });
   return isFinite & !isWhole & !isFlat;
 }
 
