@@ -70,8 +70,8 @@ static bool usesOffset(Operation *op) {
 static bool fitsKernel(Operation *op) {
   if (isa<StripsOp>(op->getParentOp()))
     return isScalarArithmetic(op) ||
-           (isa<LaunchOp, LoadOp, tensor::EmptyOp, YieldOp>(op) &&
-            usesOffset(op));
+           (isa<tensor::EmptyOp>(op) && op->getNumOperands() == 0) ||
+           (isa<LaunchOp, LoadOp, YieldOp>(op) && usesOffset(op));
   return isa<UpdateOp, StripsOp, func::ReturnOp>(op) || isIndexArithmetic(op) ||
          (getNest(op) && isBodyOp(op) && usesOffset(op));
 }

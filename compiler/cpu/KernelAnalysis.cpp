@@ -171,6 +171,12 @@ bool KernelAnalysis::hasNarrowPairs() {
 }
 
 bool KernelAnalysis::canCopy(LoadOp load) {
+  // A copy inside a strip is scratch, which has a static size.
+  if (isa<StripsOp>(update->getParentOp()) &&
+      llvm::any_of(loops, [&](const Atom *loop) {
+        return !loop->getExtent().getConstant() && dependsOn(load, loop->value);
+      }))
+    return false;
   auto isInner = [](const Atom &atom) {
     return atom.kind == Atom::Symbol &&
            getNest(Value(atom.value).getParentBlock()->getParentOp());

@@ -118,3 +118,13 @@ def test_a_filter_that_is_fed(check_tiles):
         more_calls=[[image, spoilt]],
         dynamic=False,
     )
+
+
+def test_a_long_signal_without_padding(check_tiles):
+    """Its plain sum is one loop, like a matrix product's."""
+    kernel = weights(1, 3, 128, 256)
+    check_tiles(
+        lambda x: tf.nn.conv2d(x, kernel, 1, "VALID"),
+        normal(1, 1, 2000, 128),
+        dynamic="batch",
+    )

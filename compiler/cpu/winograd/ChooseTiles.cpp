@@ -82,7 +82,10 @@ double Chooser::countTiles(WinogradAxes axes) {
 
 double Chooser::getProductCycles(double matrices, double rows,
                                  bool isPaired) const {
-  double vectors = matrices * channels * getVectors(features);
+  // With few features the vectors run along the channels, at half the speed.
+  double vectors =
+      matrices * std::min(channels * getVectors(features),
+                          2 * features * (getVectors(channels) + 1));
   double bytes = vectors * double(target.vectorBytes);
   double computing =
       rows * vectors / target.arithmeticPerCycle / (isPaired ? 1.25 : 1);

@@ -136,7 +136,7 @@ typedef struct firn_model_info {
   firn_status (*call)(firn_instance *instance, int32_t entry,
                       const firn_tensor *inputs, firn_tensor *outputs);
   /* Why the last call failed; empty if it did not. For a null instance, why
-     this thread's last `create` failed, if a node of the graph was the cause. */
+     this thread's last `create` failed, if a node was the cause. */
   const char *(*error)(const firn_instance *instance);
   void (*destroy)(firn_instance *instance);
 } firn_model_info;

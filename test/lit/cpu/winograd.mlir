@@ -50,3 +50,14 @@ func.func @a_pool_joins_the_output_transform(%x: tensor<1x10x10x32xf32>) -> tens
   } : tensor<1x4x4x32xf32>
   return %1 : tensor<1x4x4x32xf32>
 }
+
+// RUN: firn-opt %s --cpu-winograd="triple=x86_64-linux-gnu cpu=x86-64-v3" --normalize-loops \
+// RUN:   --cpu-pack-weights="triple=x86_64-linux-gnu cpu=x86-64-v3" | FileCheck %s --check-prefix=PACKED
+
+// PACKED-LABEL: func @scratch_keeps_a_static_size_with_one_feature
+// PACKED-NOT:     tensor.empty(%
+func.func @scratch_keeps_a_static_size_with_one_feature(%x: tensor<1x172x88x33xf32>, %w: tensor<3x3x33x1xf32>) -> tensor<1x172x88x1xf32> {
+  %0 = firn.conv %x, %w strides [1, 1] dilations [1, 1] padding [1, 1, 1, 1] groups 1 {firn.tile = array<i64: 4, 4>}
+      : tensor<1x172x88x33xf32>, tensor<3x3x33x1xf32> to tensor<1x172x88x1xf32>
+  return %0 : tensor<1x172x88x1xf32>
+}
