@@ -5,6 +5,7 @@
 
 #include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
+#include "dialects/firn/MapToUpdate.h"
 #include "dialects/firn/OwnPoint.h"
 #include "passes/Passes.h"
 
@@ -45,7 +46,6 @@ private:
   SmallVector<UpdateOp> findParts(Value tensor);
   bool absorb(UpdateOp copy);
   void shift(Operation *access, Indices shape, Indices corner);
-  UpdateOp toUpdate(MapOp map);
 
   IndexAnalysis indices;
   size_t dropped = 0;
@@ -112,20 +112,6 @@ void Join::shift(Operation *access, Indices shape, Indices corner) {
   access->setOperands(operands);
 }
 
-UpdateOp Join::toUpdate(MapOp map) {
-  ImplicitLocOpBuilder builder(map.getLoc(), map);
-  auto update = UpdateOp::create(builder, whole, map.getDynamicExtents(),
-                                 map.getStaticExtents(), ArrayRef<int64_t>());
-  update.getRegion().takeBody(map.getRegion());
-  Operation *yield = &update.getBlock().back();
-  builder.setInsertionPoint(yield);
-  StoreOp::create(builder, yield->getOperand(0),
-                  update.getBlock().getArguments());
-  yield->erase();
-  retired.push_back(map);
-  return update;
-}
-
 bool Join::absorb(UpdateOp copy) {
   StoreOp store = *copy.getBlock().getOps<StoreOp>().begin();
   auto load = store.getValue().getDefiningOp<LoadOp>();
@@ -174,8 +160,11 @@ bool Join::absorb(UpdateOp copy) {
       return false;
   if (first->isBeforeInBlock(whole))
     whole->moveBefore(first);
-  if (map)
-    parts = {toUpdate(map)};
+  if (map) {
+    ImplicitLocOpBuilder builder(map.getLoc(), map);
+    parts = {moveIntoUpdate(builder, map, whole)};
+    retired.push_back(map);
+  }
   for (UpdateOp update : parts) {
     shift(*update.getBlock().getOps<StoreOp>().begin(), box.sizes, box.corner);
     update.getResult().setType(whole.getType());

@@ -4,6 +4,7 @@
 
 #include "dialects/firn/DeadCode.h"
 #include "dialects/firn/IndexAnalysis.h"
+#include "dialects/firn/MapToUpdate.h"
 #include "passes/Passes.h"
 #include "passes/state/Writes.h"
 
@@ -76,9 +77,7 @@ static void makeUpdate(MapOp map, AssignOp assign, VariableOp variable,
   Value old = ReadOp::create(builder, variable).getValue();
   if (old.getType() != map.getType())
     old = ReshapeOp::create(builder, map.getType(), old, ValueRange());
-  auto update = UpdateOp::create(builder, old, ValueRange(),
-                                 map.getStaticExtents(), ArrayRef<int64_t>());
-  update.getRegion().takeBody(map.getRegion());
+  UpdateOp update = moveIntoUpdate(builder, map, old);
   Block &body = update.getBlock();
   for (LoadOp load : ownLoads) {
     builder.setInsertionPoint(load);
@@ -87,10 +86,6 @@ static void makeUpdate(MapOp map, AssignOp assign, VariableOp variable,
             .getResult());
     load.erase();
   }
-  Operation *yield = &body.back();
-  builder.setInsertionPoint(yield);
-  StoreOp::create(builder, yield->getOperand(0), body.getArguments());
-  yield->erase();
   map.replaceAllUsesWith(update.getResult());
   map.erase();
 }
