@@ -83,9 +83,10 @@ static void startCopy(Warp &warp, const Instruction &instruction) {
   });
 }
 
-template <int Size> static bool finishCopy(Warp &warp, const Warp::Copy &copy) {
+template <int Size>
+static bool finishCopy(Warp &warp, int lane, const Warp::Copy &copy) {
   std::memcpy(&warp.block.shared[copy.target], copy.data.data(), Size);
-  return !races<Size>(warp, copy.target, Use::Write);
+  return !races<Size>(warp, lane, copy.target, Use::Write);
 }
 
 static void commitCopies(Warp &warp, const Instruction &) {
@@ -97,9 +98,9 @@ static void waitForCopies(Warp &warp, const Instruction &instruction) {
     std::erase_if(warp.copies[lane], [&](const Warp::Copy &copy) {
       if (warp.committedGroups[lane] - copy.group <= instruction.number)
         return false;
-      if (!(copy.size == 16  ? finishCopy<16>(warp, copy)
-            : copy.size == 8 ? finishCopy<8>(warp, copy)
-                             : finishCopy<4>(warp, copy)))
+      if (!(copy.size == 16  ? finishCopy<16>(warp, lane, copy)
+            : copy.size == 8 ? finishCopy<8>(warp, lane, copy)
+                             : finishCopy<4>(warp, lane, copy)))
         warp.fail(instruction, lane, raceMessage);
       return true;
     });

@@ -26,25 +26,72 @@ struct Access {
 
 using Pointers = std::array<std::byte *, laneCount>;
 
-/// Marks `Size` shared bytes as used by `warp`, and returns whether another
-/// warp has used them in a way that needs a barrier in between. Warps take
-/// turns, so it is enough to know the first reader, or else the writer.
-template <int Size> bool races(Warp &warp, uint64_t offset, Use use) {
-  using Users = uint8_t __attribute__((vector_size(Size)));
-  constexpr uint8_t wrote = 0x80;
-  uint8_t self = warp.index + 1;
+/// Marks `Size` shared bytes as used by a thread, and returns whether another
+/// has used them in a way that needs a barrier in between. That holds within a
+/// warp too, whose lanes need not keep in step.
+template <int Size> bool races(Warp &warp, int lane, uint64_t offset, Use use) {
+  using Users = uint16_t __attribute__((vector_size(2 * Size)));
+  constexpr uint16_t wrote = 0x8000, several = severalThreads + 1;
+  uint16_t self = warp.getThread(lane) + 1;
   Users users;
-  std::memcpy(&users, &warp.block.users[offset], Size);
-  auto isOthers = (users & uint8_t(~wrote)) != self;
-  auto matters = use == Use::Write ? users != 0 : users >= wrote;
-  users = use == Use::Write ? Users{} + uint8_t(self | wrote)
-                            : users | (Users(users == 0) & self);
-  std::memcpy(&warp.block.users[offset], &users, Size);
-  return __builtin_reduce_or(isOthers & matters);
+  std::memcpy(&users, &warp.block.users[offset], sizeof users);
+  auto isOthers = (users != 0) & ((users & uint16_t(~wrote)) != self);
+  bool conflicts = __builtin_reduce_or(
+      use == Use::Write ? isOthers : isOthers & (users >= wrote));
+  if (use == Use::Write)
+    users = Users{} + uint16_t(self | wrote);
+  else
+    users = isOthers ? Users{} + several : users | self;
+  std::memcpy(&warp.block.users[offset], &users, sizeof users);
+  return conflicts;
 }
 
 constexpr const char *raceMessage =
-    "race: another warp used this shared memory, with no barrier between";
+    "race: another thread used this shared memory, with no barrier between";
+
+/// Whether another thread of the launch has written any of `Size` bytes of an
+/// allocation, and no barrier has followed. Atomics do not race each other.
+template <int Size>
+bool racesGlobally(Warp &warp, int lane, Stamp *writers, Use use) {
+  const Block &block = warp.block;
+  Stamp self = block.lastBarrier +
+               (use == Use::Atomic ? severalThreads : warp.getThread(lane));
+  Stamp any = 0;
+  for (int byte = 0; byte < Size; ++byte)
+    any |= (writers[byte] >= block.launchStart) & (writers[byte] != self);
+  bool conflicts =
+      any && std::any_of(writers, writers + Size, [&](Stamp other) {
+        bool areAtomic = use == Use::Atomic &&
+                         other % (severalThreads + 1) == severalThreads;
+        bool isOrdered = other < block.launchStart || other == self ||
+                         (other >= block.start && other < block.lastBarrier);
+        return !isOrdered && !areAtomic;
+      });
+  if (use != Use::Read)
+    std::fill_n(writers, Size, self);
+  return conflicts;
+}
+
+/// Returns what is wrong with a lane's use of `region`, if anything. A global
+/// read that races may see any value, and is harmless if that is not used. So
+/// it is pointed at NaN.
+template <int Size>
+const char *findRace(Warp &warp, int lane, const Region &region, Space space,
+                     Use use, std::byte *&pointer) {
+  uint64_t offset = pointer - region.data;
+  if (space == Space::Shared)
+    return races<Size>(warp, lane, offset, use) ? raceMessage : nullptr;
+  if (!region.history || !region.history->isWritten ||
+      !racesGlobally<Size>(warp, lane, region.history->writers + offset, use))
+    return nullptr;
+  if (use != Use::Read)
+    return "race: another thread wrote this global memory, with no barrier "
+           "between";
+  alignas(Size) static std::byte anyValue[Size];
+  std::memset(anyValue, unwrittenByte, Size);
+  pointer = anyValue;
+  return nullptr;
+}
 
 inline Space findSpace(Space space, uint64_t address) {
   if (space != Space::Generic)
@@ -100,10 +147,7 @@ const char *locateOne(Warp &warp, const Access &access, uint64_t address,
   if (overlaps(warp, region, access.use))
     return "kernels write this allocation, and use it before "
            "griddepcontrol.wait";
-  if (space == Space::Shared &&
-      races<Size>(warp, pointer - region.data, access.use))
-    return raceMessage;
-  return nullptr;
+  return findRace<Size>(warp, lane, region, space, access.use, pointer);
 }
 
 /// Finds the bytes of each lane, or fails the launch.
@@ -126,10 +170,11 @@ bool locate(Warp &warp, const Instruction &instruction, const Access &access,
   }
   if (bits % Size == 0 && region.holds(region.address + last, Size) &&
       space != Space::Local && !overlaps(warp, region, access.use)) {
-    if (space == Space::Shared)
+    if (space != Space::Parameter)
       forEachLane(access.lanes, [&](int lane) {
-        if (races<Size>(warp, pointers[lane] - region.data, access.use))
-          warp.fail(instruction, lane, raceMessage);
+        if (const char *race = findRace<Size>(warp, lane, region, space,
+                                              access.use, pointers[lane]))
+          warp.fail(instruction, lane, race);
       });
     return true;
   }

@@ -16,7 +16,7 @@ void Warp::fail(const Instruction &at, int lane, const std::string &what) {
     block.fault = "kernel " + block.launch.kernel->name + ", PTX line " +
                   std::to_string(at.line) + ", block " +
                   std::to_string(block.index) + ", thread " +
-                  std::to_string(index * laneCount + lane) + ": " + what;
+                  std::to_string(getThread(lane)) + ": " + what;
 }
 
 static void compute(Warp &warp, const Instruction &instruction) {
@@ -150,14 +150,22 @@ static void start(Warp &warp) {
     copies.clear();
 }
 
+/// Launches run one at a time.
+static Stamp takeStamps() {
+  static Stamp last = 0;
+  return last += severalThreads + 1;
+}
+
 static void runBlock(Block &block, std::vector<Warp *> &warps,
                      std::minstd_rand &random) {
   std::ranges::fill(block.shared, std::byte(unwrittenByte));
   for (Warp *warp : warps)
     start(*warp);
+  block.start = takeStamps();
   const Instruction *first;
   do {
     first = nullptr;
+    block.lastBarrier = takeStamps();
     block.lastVotes = std::exchange(block.votes, 0);
     std::ranges::fill(block.users, 0);
     std::ranges::shuffle(warps, random);
@@ -193,6 +201,7 @@ std::string run(Launch &launch, const Memory &memory) {
   Block block = {launch, memory};
   block.shared.resize(kernel.staticSharedBytes + launch.dynamicSharedBytes);
   block.users.resize(block.shared.size());
+  block.launchStart = takeStamps();
 
   struct alignas(64) RowStorage {
     uint32_t lanes[laneCount];

@@ -13,6 +13,8 @@
 namespace firn::simulator {
 
 constexpr int laneCount = 32;
+/// No thread has this number. It stands for any number of them.
+constexpr int severalThreads = 1024;
 
 /// A bit for each lane of a warp.
 using Mask = uint32_t;
@@ -112,8 +114,10 @@ struct Block {
   const Memory &memory;
   uint32_t index = 0;
   std::vector<std::byte> shared;
-  /// For each shared byte, the warp that used it since the last barrier.
-  std::vector<uint8_t> users;
+  /// For each shared byte, the thread that used it since the last barrier.
+  std::vector<uint16_t> users;
+  /// The first stamps of the launch, of the block, and since the last barrier.
+  Stamp launchStart = 0, start = 0, lastBarrier = 0;
   /// Threads that voted at the barrier to come, and at the last one.
   uint32_t votes = 0, lastVotes = 0;
   /// Empty until something goes wrong.
@@ -149,6 +153,7 @@ struct Warp {
   template <typename T = uint32_t> Bits<T> *row(Row row) const {
     return reinterpret_cast<Bits<T> *>(registers + size_t(row) * laneCount);
   }
+  int getThread(int lane) const { return index * laneCount + lane; }
   /// The lanes in which `predicate` holds.
   Mask select(Row predicate) const {
     Mask lanes = 0;

@@ -16,18 +16,27 @@ static std::byte *map(uint64_t bytes, int protection) {
   return start == MAP_FAILED ? nullptr : static_cast<std::byte *>(start);
 }
 
+/// The contents of an allocation are followed by their stamps.
+static uint64_t getStampsOffset(uint64_t bytes) {
+  return (bytes / gapBytes + 2) * gapBytes;
+}
+static uint64_t countMapped(uint64_t bytes) {
+  return getStampsOffset(bytes) + bytes * sizeof(Stamp);
+}
+
 uint64_t Memory::allocate(Place place, uint64_t bytes) {
-  std::byte *data = map(bytes, PROT_READ | PROT_WRITE);
+  std::byte *data = map(countMapped(bytes), PROT_READ | PROT_WRITE);
   if (!data)
     return 0;
   auto address =
       reinterpret_cast<uint64_t>(place == Host ? data : map(bytes, PROT_NONE));
   if (!address) {
-    munmap(data, bytes + gapBytes);
+    munmap(data, countMapped(bytes) + gapBytes);
     return 0;
   }
   std::memset(data, unwrittenByte, bytes);
-  regions[address] = {address, bytes, data, new History};
+  auto *writers = reinterpret_cast<Stamp *>(data + getStampsOffset(bytes));
+  regions[address] = {address, bytes, data, new History{writers}};
   deviceBytes += place == Device ? bytes : 0;
   return address;
 }
@@ -39,7 +48,7 @@ bool Memory::free(Place place, uint64_t address) {
   Region region = found->second;
   regions.erase(found);
   delete region.history;
-  munmap(region.data, region.size + gapBytes);
+  munmap(region.data, countMapped(region.size) + gapBytes);
   if (place == Device) {
     munmap(reinterpret_cast<void *>(address), region.size + gapBytes);
     deviceBytes -= region.size;

@@ -12,8 +12,13 @@ namespace firn::simulator {
 /// What nothing has written holds this byte: NaN, for floats of every width.
 constexpr int unwrittenByte = 0xFF;
 
+/// Names a thread, between two barriers of its block. Later ones are greater.
+using Stamp = uint64_t;
+
 /// What kernels have done to an allocation.
 struct History {
+  /// For each byte, the last to write it.
+  Stamp *writers;
   bool isWritten = false;
   /// While the kernel before may still have been running.
   bool isUsedEarly = false;

@@ -4,9 +4,17 @@
 
 #include "test/cuda/Decoder.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace firn::simulator {
+
+/// The assembler may use all the registers that it is allowed. A warp gets them
+/// in eights, from one quarter of a multiprocessor's.
+static uint64_t countThreadsThatFit(uint64_t registers) {
+  constexpr uint64_t quarter = 16 << 10;
+  return quarter / ((registers + 7) / 8 * 8 * laneCount) * 4 * laneCount;
+}
 
 Module::~Module() {
   for (uint64_t address : allocations)
@@ -43,6 +51,9 @@ std::string Module::load(const char *text, int architecture) {
     Kernel &kernel = kernels[std::string(name)] = {std::string(name)};
     if (function.maxThreads)
       kernel.maxThreads = function.maxThreads;
+    if (function.maxRegisters)
+      kernel.maxThreads = std::min(kernel.maxThreads,
+                                   countThreadsThatFit(function.maxRegisters));
     std::string error = Decoder(source, kernel).decode(function, globals);
     if (kernel.parameterBytes > 4096)
       error = "its parameters take more than 4 KB";

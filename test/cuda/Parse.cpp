@@ -244,13 +244,14 @@ private:
     std::string_view name = next();
     function.parameters = parseParameters();
     while (token.starts_with('.')) {
-      bool isLimit = token == ".maxntid" || token == ".reqntid";
-      next();
+      std::string_view directive = next();
       uint64_t product = 1;
       for (; isAtNumber(); take(","))
         product *= parseNumber();
-      if (isLimit)
+      if (directive == ".maxntid" || directive == ".reqntid")
         function.maxThreads = product;
+      else if (directive == ".maxnreg")
+        function.maxRegisters = product;
     }
     if (take(";"))
       return;

@@ -25,7 +25,7 @@ using Words = std::vector<uint32_t>;
 const std::string prologue = R"(.version 8.0
 .target sm_90
 .extern .shared .align 16 .b8 shared[];
-.entry test(.param .u64 data) {
+.entry test(.param .u64 data) .maxnreg 129 {
   .reg .pred %p; .reg .b32 %t, %r<10>; .reg .b64 %g, %s, %offset;
   mov.u32 %t, %tid.x; mul.wide.u32 %offset, %t, 4;
   ld.param.u64 %g, [data]; add.u64 %g, %g, %offset;
@@ -102,6 +102,17 @@ TEST(Simulator, CopiesLandAtTheWaitAndFillWithZeros) {
   EXPECT_EQ(words, tabulate(64, [](int t) {
               return t < 16 ? t : t < 32 ? 0 : -1;
             }));
+}
+
+TEST(Simulator, OtherThreadsWritesAreSeenOnlyAfterABarrier) {
+  auto handOver = [](const std::string &barrier) {
+    return run(
+        "@!%p st.global.u32 [%g], 7;" + barrier +
+            "@%p ld.global.u32 %r0, [%g+64]; @%p st.global.u32 [%g], %r0;",
+        32, count(32));
+  };
+  EXPECT_EQ(handOver("bar.sync 0;"), Words(32, 7));
+  EXPECT_EQ(handOver(""), tabulate(32, [](int t) { return t < 16 ? -1 : 7; }));
 }
 
 TEST(Simulator, BarriersVote) {
@@ -194,6 +205,11 @@ TEST(SimulatorDeathTest, NamesEachFault) {
       {"ld.global.v2.u32 {%r0, %r1}, [%g];", "misaligned"},
       {"st.shared.u32 [%s], 1; ld.shared.u32 %r0, [shared];", "race"},
       {"ld.shared.u32 %r0, [shared]; @%p st.shared.u32 [%s], 1;", "race"},
+      {"@%p st.shared.u32 [%s], 1; @%p ld.shared.u32 %r0, [shared];", "race"},
+      {"@%p ld.shared.u32 %r0, [shared]; @%p st.shared.u32 [%s], 1;", "race"},
+      {"st.global.u32 [%g], 1; @%p st.global.u8 [%g+7], 1;", "global memory"},
+      {"st.global.u32 [%g], 1; @%p red.global.add.u32 [%g+4], 1;",
+       "global memory"},
       {"cp.async.ca.shared.global [%s], [%g], 4; bar.sync 0;"
        "cp.async.wait_all; ld.shared.u32 %r0, [shared];",
        "race"},
@@ -205,6 +221,8 @@ TEST(SimulatorDeathTest, NamesEachFault) {
   for (auto [body, message] : cases)
     EXPECT_DEATH(run(body, 64), message) << body;
   EXPECT_DEATH(run("", 64, {0}, 49 * 1024), "50176 shared bytes");
+  EXPECT_EQ(run("", 384, {0}), Words{0});
+  EXPECT_DEATH(run("", 416, {0}), "416 threads");
 }
 
 } // namespace

@@ -69,7 +69,7 @@ struct Statement {
 struct Function {
   bool isKernel = false;
   /// 0 for any number.
-  uint64_t maxThreads = 0;
+  uint64_t maxThreads = 0, maxRegisters = 0;
   std::vector<Variable> results, parameters;
   std::vector<Statement> body;
 };
