@@ -21,12 +21,13 @@ using namespace llvm;
 using namespace firn;
 using namespace firn::cuda;
 
-/// The PTX version is the first that knows sm_90, unless LLVM needs a later
-/// one.
+/// The PTX version is the first that knows both the architecture and sm_90.
+/// LLVM's default is the first that knows the architecture.
 static std::unique_ptr<TargetMachine> createMachine(unsigned architecture) {
+  constexpr unsigned lastBeforePtx78 = 87;
   return cpu::Target{Triple("nvptx64-nvidia-cuda"),
                      "sm_" + utostr(architecture),
-                     architecture <= overlappingArchitecture ? "+ptx78" : ""}
+                     architecture <= lastBeforePtx78 ? "+ptx78" : ""}
       .createMachine();
 }
 
@@ -83,6 +84,21 @@ static void prepare(Module &module) {
   }
 }
 
+/// The denormals of float16 are ordinary numbers to TensorFlow, but LLVM has
+/// one setting for them and for those of float32.
+static std::string keepFloat16Denormals(StringRef ptx) {
+  constexpr StringLiteral flushes = ".ftz";
+  std::string kept;
+  for (size_t at; (at = ptx.find(flushes)) != StringRef::npos;) {
+    StringRef rest = ptx.drop_front(at + flushes.size());
+    StringRef types = rest.take_until(isSpace);
+    bool isHalf = types.contains(".f16") && !types.contains(".f32");
+    kept += ptx.take_front(isHalf ? at : at + flushes.size());
+    ptx = rest;
+  }
+  return kept += ptx;
+}
+
 Expected<DeviceCode> DeviceCode::compile(mlir::ModuleOp module,
                                          unsigned architecture) {
   mlir::OwningOpRef device =
@@ -120,7 +136,7 @@ Expected<DeviceCode> DeviceCode::compile(mlir::ModuleOp module,
   SmallString<0> text;
   raw_svector_ostream stream(text);
   cpu::emitMachineCode(**ir, *machine, CodeGenFileType::AssemblyFile, stream);
-  code.text = text.str();
+  code.text = keepFloat16Denormals(text);
   return code;
 }
 

@@ -32,7 +32,7 @@ private:
   std::string getImage(unsigned architecture) const;
 
   unsigned architecture;
-  /// As LLVM wrote it.
+  /// With the instructions of every image.
   std::string text;
   std::vector<Kernel> kernels;
   /// A node and a message for each.

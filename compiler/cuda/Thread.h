@@ -82,7 +82,7 @@ public:
   Values load(const Array &array, llvm::ArrayRef<Access> accesses);
   void store(const Array &array, llvm::ArrayRef<Access> accesses,
              mlir::ValueRange values);
-  /// It stays taken until the kernel ends.
+  /// All threads of the block must come here. Earlier arrays may be lost.
   Array allocateShared(mlir::Type element, int64_t count);
 
   //===--------------------------------------------------------------------===//
@@ -109,6 +109,7 @@ public:
   Index number;
   /// The `firn_rt_cuda_context`.
   mlir::Value context;
+  /// What its block needs.
   int64_t sharedBytes = 0;
 
 private:
@@ -118,6 +119,7 @@ private:
                      int64_t bytes);
   mlir::Type chooseType(Indices indices);
 
+  int64_t nextShared = 0;
   AtomTable atoms;
   llvm::DenseMap<mlir::Value, const Atom *> symbols;
 };

@@ -168,13 +168,20 @@ void Thread::store(const Array &array, ArrayRef<Access> accesses,
   }
 }
 
+/// To reuse memory takes a barrier, so that is left until it has run out.
 Array Thread::allocateShared(Type element, int64_t count) {
+  auto bytes = int64_t(
+      llvm::alignToPowerOf2(count * getElementBytes(element), accessBytes));
+  if (nextShared + bytes > maxSharedBytes) {
+    synchronize();
+    nextShared = 0;
+  }
   Array all{LLVM::AddressOfOp::create(
                 builder, builder.getType<LLVM::LLVMPointerType>(sharedSpace),
                 sharedName),
             builder.getI8Type()};
-  Array array{getPointer(all, sharedBytes), element};
-  sharedBytes +=
-      llvm::alignToPowerOf2(count * getElementBytes(element), accessBytes);
+  Array array{getPointer(all, nextShared), element};
+  nextShared += bytes;
+  sharedBytes = std::max(sharedBytes, nextShared);
   return array;
 }

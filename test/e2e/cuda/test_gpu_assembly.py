@@ -41,6 +41,17 @@ def test_products_do_not_spill(session, architecture, precision):
     assert not any(products)
 
 
+@pytest.mark.parametrize(
+    ("architecture", "version"),
+    [(87, 7.8), (88, 9.0), (89, 7.8), (90, 7.8), (100, 8.6), (120, 8.7)],
+)
+def test_the_version_is_the_oldest_that_will_do(session, architecture, version):
+    x = tf.placeholder(tf.float32, [9])
+    session.entry("main", inputs=[x], outputs=[-x])
+    file = session.compile("--emit", "ptx", "--gpu-arch", f"sm_{architecture}")
+    assert f".version {version}\n.target sm_{architecture}\n" in file.read_text()
+
+
 @pytest.fixture(scope="module")
 def graphs():
     """They are made eagerly, so before any session's graph."""

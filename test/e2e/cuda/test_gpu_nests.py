@@ -27,6 +27,15 @@ def test_functions(check, dtype):
     check(lambda x: [function(x) for function in functions], x, dynamic=False)
 
 
+def test_float16_denormals_are_kept(check):
+    def compute(x, y):
+        results = [x + y, x - y, x * 1000, -x, abs(x), tf.sign(x), tf.maximum(x, y)]
+        return [*results, x > y, tf.equal(x, 0), tf.cast(x, tf.bool), tf.floor(x)]
+
+    x, y = uniform(-6e-5, 6e-5, 2, 1000, dtype=np.float16)
+    check(compute, x, y, tolerance=0)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.int64])
 def test_integers(check, dtype):
     low = max(np.iinfo(dtype).min, -1000)
@@ -68,6 +77,16 @@ def test_reductions(check, shape, axes):
         return results + ([tf.argmin(x, axes)] if isinstance(axes, int) else [])
 
     check(reduce, normal(*shape))
+
+
+def test_many_reductions_fit_the_least_shared_memory(check, monkeypatch):
+    """One kernel has them all, and sm_86 gives a block 99 KB."""
+    monkeypatch.setenv("FIRN_SIMULATOR_CAPABILITY", "8.6")
+    check(
+        lambda x: tf.add_n([tf.reduce_sum(tf.maximum(x, -n), 0) for n in range(8)]),
+        normal(40, 16_896, dtype=np.float64),
+        dynamic=False,
+    )
 
 
 def test_reductions_of_nothing_and_of_nan(check):

@@ -104,6 +104,21 @@ def test_calls_from_c(program, trial, monkeypatch):
     assert execute(program, trial) == f"{trial}: ok\n"
 
 
+def test_another_folder_gets_the_same_bytes(gpu, session, tmp_path):
+    for name, (inputs, result) in build_entries().items():
+        if tf.is_tensor(result):
+            session.entry(name, inputs, [result])
+    x = tf.placeholder(tf.float32, [None, 300])
+    session.entry("rest", [x], [tf.nn.softmax(tf.sin(x)), tf.cumsum(x, 1)])
+    session.add_initializer()
+    objects = set()
+    for name in ("one", "another"):
+        session.folder = tmp_path / name
+        session.folder.mkdir()
+        objects.add(session.compile("--emit", "object").read_bytes())
+    assert len(objects) == 1
+
+
 def test_checkpoints_hold_the_variables_on_the_device(program, tmp_path):
     execute(program, "checkpoints", cwd=tmp_path)
     for size in (WIDTH, LARGE):
