@@ -106,14 +106,24 @@ Expected<Checkpoint> Checkpoint::open(StringRef path, bool followsLinks,
 
 StringRef Checkpoint::getPrefix() const { return contents->reader.getPrefix(); }
 
-bool Checkpoint::hasFile(StringRef path) const {
+std::vector<std::string> Checkpoint::getFiles() const {
   const format::Index &index = contents->reader.getIndex();
-  auto is = [&](const format::Path &file) {
-    return sys::fs::equivalent(path, file.text);
+  std::vector<std::string> files;
+  auto add = [&](const format::Path &file) {
+    // A V1 checkpoint has no index, and a shard that nothing reads may be gone.
+    if (sys::fs::exists(file.text))
+      files.emplace_back(file.text);
   };
-  return is(format::getIndexPath(index.location.prefix)) ||
-         any_of(seq(index.shards),
-                [&](int shard) { return is(index.getShardPath(shard)); });
+  add(format::getIndexPath(index.location.prefix));
+  for (int shard : seq(index.shards))
+    add(index.getShardPath(shard));
+  return files;
+}
+
+bool Checkpoint::hasFile(StringRef path) const {
+  return any_of(getFiles(), [&](const std::string &file) {
+    return sys::fs::equivalent(path, file);
+  });
 }
 
 ArrayRef<SavedTensor> Checkpoint::getTensors() const {

@@ -73,6 +73,8 @@ public:
   /// What `path` turned out to mean.
   llvm::StringRef getPrefix() const;
 
+  /// The index and the shards.
+  std::vector<std::string> getFiles() const;
   /// Whether writing to `path` would replace one of its files.
   bool hasFile(llvm::StringRef path) const;
 

@@ -93,11 +93,11 @@ LogicalResult Compilation::import() {
       return failure();
   }
   llvm::append_range(entries, options.entries);
-  std::set<std::string> embedded;
+  std::set<std::string> inputs{model->file};
   LoadOptions load = options.load;
-  load.embeddedFiles = &embedded;
+  load.usedFiles = &inputs;
   module = importModel(*model, entries, load, context);
-  if (module && failed(report(noteInputs(options, *model, embedded, outputs))))
+  if (module && failed(report(noteInputs(options, std::move(inputs), outputs))))
     return failure();
   if (module && options.sanitizer == Sanitizer::Address)
     (*module)->setAttr(plan::redZonesAttr, UnitAttr::get(&context));

@@ -2,47 +2,10 @@
 
 #include "compiler/driver/Depfile.h"
 
-#include "compiler/import/load/Sources.h"
-#include "runtime/checkpoint/StateFile.h"
-
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace firn;
-
-/// `given` is what the user typed, or empty for a SavedModel's own.
-static void addCheckpoint(const Checkpoint &checkpoint,
-                          const std::string &given,
-                          std::set<std::string> &paths) {
-  StringRef folder = sys::path::parent_path(checkpoint.getPrefix());
-  StringRef stem = sys::path::filename(checkpoint.getPrefix());
-  std::error_code code;
-  for (sys::fs::directory_iterator item(folder.empty() ? "." : folder, code),
-       end;
-       !code && item != end; item.increment(code))
-    if (sys::path::filename(item->path()).starts_with(stem) &&
-        checkpoint.hasFile(item->path()))
-      paths.insert(item->path());
-
-  // What chose the prefix, and would choose a later one.
-  std::string state = given + "/" + rt::checkpoint::StateFileName;
-  if (sys::fs::exists(given))
-    paths.insert(sys::fs::exists(state) ? state : given);
-}
-
-static Error addModelFiles(const Model &model, const LoadOptions &options,
-                           std::set<std::string> &paths) {
-  auto checkpoints = importer::Checkpoints::open(model, options);
-  if (!checkpoints)
-    return checkpoints.takeError();
-  paths.insert(model.file);
-  if (checkpoints->main)
-    addCheckpoint(*checkpoints->main, options.checkpoint, paths);
-  if (checkpoints->warmStart)
-    addCheckpoint(*checkpoints->warmStart, options.warmStart.checkpoint, paths);
-  return Error::success();
-}
 
 static Expected<std::string> escape(StringRef path) {
   if (path.find_first_of("\n\r\t\\;") != StringRef::npos)
@@ -79,13 +42,8 @@ static Expected<std::string> makeRules(StringRef output,
   return rule + '\n' + emptyRules;
 }
 
-Error firn::noteInputs(const CompileOptions &options, const Model &model,
-                       const std::set<std::string> &embedded,
-                       Outputs &outputs) {
-  std::set<std::string> inputs = embedded;
-  if (!options.depfile.empty())
-    if (Error error = addModelFiles(model, options.load, inputs))
-      return error;
+Error firn::noteInputs(const CompileOptions &options,
+                       std::set<std::string> inputs, Outputs &outputs) {
   if (!options.config.empty())
     inputs.insert(options.config);
   for (StringRef input : inputs)

@@ -5,7 +5,6 @@
 
 #include "compiler/driver/Options.h"
 #include "compiler/driver/Outputs.h"
-#include "compiler/model/Model.h"
 
 #include <set>
 
@@ -13,8 +12,8 @@ namespace firn {
 
 /// Refuses to overwrite an input, and adds the depfile to `outputs` if the
 /// options ask for one. It has the form of a C compiler's `-MD -MP`.
-llvm::Error noteInputs(const CompileOptions &options, const Model &model,
-                       const std::set<std::string> &embedded, Outputs &outputs);
+llvm::Error noteInputs(const CompileOptions &options,
+                       std::set<std::string> inputs, Outputs &outputs);
 
 } // namespace firn
 

@@ -37,8 +37,8 @@ struct LoadOptions {
   WarmStartOptions warmStart;
   /// Folders besides the model's own whose files it may embed.
   std::vector<std::string> assetFolders;
-  /// If given, gets the path of each file that is embedded.
-  std::set<std::string> *embeddedFiles = nullptr;
+  /// If given, gets the path of each file that is read or embedded.
+  std::set<std::string> *usedFiles = nullptr;
 };
 
 } // namespace firn

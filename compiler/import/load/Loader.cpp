@@ -255,7 +255,7 @@ FileFolders Loader::getFolders() const {
        {options.checkpoint, options.warmStart.checkpoint})
     if (llvm::sys::fs::is_directory(path))
       folders.push_back(path);
-  return FileFolders(folders, options.followsLinks, options.embeddedFiles);
+  return FileFolders(folders, options.followsLinks, options.usedFiles);
 }
 
 Error Loader::buildInitializer(SymbolTable &symbols) {

@@ -4,6 +4,7 @@
 
 #include "compiler/checkpoint/ObjectGraph.h"
 #include "compiler/import/Failure.h"
+#include "runtime/checkpoint/StateFile.h"
 
 #include "llvm/Support/FileSystem.h"
 
@@ -20,13 +21,27 @@ static std::string findOwnCheckpoint(const Model &model) {
   return prefix;
 }
 
+static void addFiles(const Checkpoint &checkpoint, StringRef path,
+                     std::set<std::string> &files) {
+  for (std::string &file : checkpoint.getFiles())
+    files.insert(std::move(file));
+  // What chose the prefix, and would choose a later one.
+  std::string state = (path + "/" + rt::checkpoint::StateFileName).str();
+  if (sys::fs::exists(path))
+    files.insert(sys::fs::exists(state) ? state : path.str());
+}
+
 Expected<Checkpoints> Checkpoints::open(const Model &model,
                                         const LoadOptions &options) {
   auto open = [&](StringRef path, std::optional<Checkpoint> &checkpoint,
-                  StringRef folder = "") {
-    return path.empty() ? Error::success()
-                        : Checkpoint::open(path, options.followsLinks, folder)
-                              .moveInto(checkpoint);
+                  StringRef folder = "") -> Error {
+    if (path.empty())
+      return Error::success();
+    Error error = Checkpoint::open(path, options.followsLinks, folder)
+                      .moveInto(checkpoint);
+    if (checkpoint && options.usedFiles)
+      addFiles(*checkpoint, path, *options.usedFiles);
+    return error;
   };
   Checkpoints checkpoints;
   Error main =
