@@ -14,24 +14,21 @@ using namespace llvm;
 using namespace firn;
 using importer::fail;
 
-static bool isNamed(const firn_tensor_info &input, StringRef name) {
-  StringRef own = input.name;
-  own.consume_back(":0");
-  name.consume_back(":0");
-  return own == name;
+static bool isSameTensor(StringRef first, StringRef second) {
+  first.consume_back(":0");
+  second.consume_back(":0");
+  return first == second;
 }
 
 Error SampleInputs::checkFeeds(const firn_model_info &model,
                                const SampleOptions &options) {
-  std::vector<firn_tensor_info> inputs;
   SetVector<StringRef> names;
   for (const firn_entry_info &entry :
        ArrayRef(model.entries, model.entry_count))
     for (const auto &input : ArrayRef(entry.inputs, entry.input_count))
-      if (names.insert(input.name))
-        inputs.push_back(input);
+      names.insert(input.name);
   for (const auto &[name, file] : options.feeds)
-    if (none_of(inputs, [&](auto &input) { return isNamed(input, name); }))
+    if (none_of(names, [&](StringRef own) { return isSameTensor(own, name); }))
       return fail("--feed names '{0}', which is no input\nthe inputs are: {1}",
                   name, join(names, ", "));
   return Error::success();
@@ -110,7 +107,7 @@ Expected<SampleInputs> SampleInputs::get(const firn_entry_info &entry,
   for (const firn_tensor_info &info :
        ArrayRef(entry.inputs, entry.input_count)) {
     auto feed = find_if(reverse(options.feeds), [&](const auto &own) {
-      return isNamed(info, own.first);
+      return isSameTensor(info.name, own.first);
     });
     if (Error error = feed == options.feeds.rend()
                           ? inputs.makeUp(info, options)

@@ -5,7 +5,7 @@
 #include "tools/firn/Command.h"
 #include "tools/firn/DeviceOptions.h"
 #include "tools/firn/EntryOptions.h"
-#include "tools/firn/EvaluationOptions.h"
+#include "tools/firn/FeedOptions.h"
 #include "tools/firn/ModelOptions.h"
 
 #include <cmath>
@@ -38,12 +38,7 @@ private:
   cl::cat cat{category};
 
   cl::opt<std::string> model{cl::Positional, sub, cat, cl::desc("MODEL")};
-  PairList feeds{"feed", sub, cat, cl::value_desc("input=file.npy"),
-                 cl::desc("Give an input's values (default: made up)")};
-  cl::opt<unsigned> seed{
-      "seed",      sub,
-      cat,         cl::value_desc("n"),
-      cl::init(1), cl::desc("For made-up inputs and random ops (default: 1)")};
+  FeedOptions feeds{sub, cat};
   cl::opt<int> threads{
       "threads", sub, cat, cl::value_desc("n"),
       cl::desc("The most threads to use (default: the process's cores)")};
@@ -76,7 +71,7 @@ ExitStatus BenchCommand::run() {
   BenchOptions options{.compile = {.model = model,
                                    .entries = entries.getEntries(),
                                    .load = loading.get()},
-                       .samples = {{feeds.begin(), feeds.end()}, seed},
+                       .samples = feeds.get(),
                        .threads = unsigned(threads),
                        .seconds = seconds,
                        .json = json};

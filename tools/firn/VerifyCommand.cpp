@@ -5,7 +5,7 @@
 #include "tools/firn/Command.h"
 #include "tools/firn/DeviceOptions.h"
 #include "tools/firn/EntryOptions.h"
-#include "tools/firn/EvaluationOptions.h"
+#include "tools/firn/FeedOptions.h"
 #include "tools/firn/ModelOptions.h"
 
 #include <cmath>
@@ -39,12 +39,7 @@ private:
   cl::cat cat{category};
 
   cl::opt<std::string> model{cl::Positional, sub, cat, cl::desc("MODEL")};
-  PairList feeds{"feed", sub, cat, cl::value_desc("input=file.npy"),
-                 cl::desc("Give an input's values (default: made up)")};
-  cl::opt<unsigned> seed{
-      "seed",      sub,
-      cat,         cl::value_desc("n"),
-      cl::init(1), cl::desc("For made-up inputs (default: 1)")};
+  FeedOptions feeds{sub, cat};
   cl::opt<std::string> python{
       "python",
       sub,
@@ -71,14 +66,13 @@ ExitStatus VerifyCommand::run() {
   if (tolerance < 0 || !std::isfinite(tolerance.getValue()))
     return refuse(ExitStatus::WrongCommandLine,
                   "--tolerance must be a finite number that is not negative");
-  // Two rows show what mixes them up.
   VerifyOptions options{.compile = {.model = model,
                                     .entries = entries.getEntries(),
                                     .load = graph.get()},
-                        .samples = {.feeds = {feeds.begin(), feeds.end()},
-                                    .seed = seed,
-                                    .batch = 2},
+                        .samples = feeds.get(),
                         .python = python};
+  // Two rows show what mixes them up.
+  options.samples.batch = 2;
   if (tolerance.getNumOccurrences())
     options.tolerance = tolerance;
   code.applyTo(options.compile);
