@@ -93,34 +93,38 @@ PyObject *describeEntries(PyObject *, PyObject *capsule) {
   return makeTuple(library->model->entry_count, describeEntry).release();
 }
 
-PyObject *openState(PyObject *, PyObject *arguments) {
+/// The arguments are a library, and the name of a function of it that describes
+/// something. Null if that has raised an exception.
+template <typename T>
+static const T *describePart(PyObject *arguments, Library *&library) {
   PyObject *capsule;
   const char *symbol;
   if (!PyArg_ParseTuple(arguments, "Os", &capsule, &symbol))
     return nullptr;
-  Library *library = unwrapLibrary(capsule);
+  library = unwrapLibrary(capsule);
   if (!library)
     return nullptr;
-  const firn_state_info *state = library->state =
-      describe<firn_state_info>(library->handle, symbol);
+  const T *description = describe<T>(library->handle, symbol);
+  if (!description)
+    PyErr_Format(PyExc_OSError, "it lacks %s", symbol);
+  return description;
+}
+
+PyObject *openState(PyObject *, PyObject *arguments) {
+  Library *library;
+  const auto *state = describePart<firn_state_info>(arguments, library);
   if (!state)
-    return PyErr_Format(PyExc_OSError, "it lacks %s", symbol);
+    return nullptr;
+  library->state = state;
   return Py_BuildValue(
       "NO", describeTensors(state->variable_count, state->variables).release(),
       state->save ? Py_True : Py_False);
 }
 
 PyObject *describeUnsaved(PyObject *, PyObject *arguments) {
-  PyObject *capsule;
-  const char *symbol;
-  if (!PyArg_ParseTuple(arguments, "Os", &capsule, &symbol))
-    return nullptr;
-  Library *library = unwrapLibrary(capsule);
-  if (!library)
-    return nullptr;
-  const char *name = describe<char>(library->handle, symbol);
-  return name ? makeText(name).release()
-              : PyErr_Format(PyExc_OSError, "it lacks %s", symbol);
+  Library *library;
+  const char *name = describePart<char>(arguments, library);
+  return name ? makeText(name).release() : nullptr;
 }
 
 PyObject *createInstance(PyObject *, PyObject *arguments) {
