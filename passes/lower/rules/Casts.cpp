@@ -23,9 +23,31 @@ static Scalar dropDigits(const Scalar &x, DType type) {
                 bitcast(bitcast(x, getBitsType(from)) & kept, from));
 }
 
+/// TensorFlow's vector loop saturates what fits an int32, and its scalar loop
+/// wraps. The one takes nearly all of a tensor, unless that is too short for a
+/// single turn of it.
+static Tensor narrowFloats(const Tensor &x, DType type) {
+  DType from = x.getType(), wide = dtype::int32();
+  int64_t turn = from.isF32() ? 32 : from.isBF16() ? 8 : 16;
+  auto getBound = [&](Reduction kind) {
+    return select(x.getCount() < turn, getIdentity(kind, wide),
+                  convert(getIdentity(kind, type), wide));
+  };
+  Scalar least = getBound(Reduction::Max), most = getBound(Reduction::Min);
+  return elementwise(
+      [&](const Scalar &value) {
+        return convert(clamp(convert(value, wide), least, most), type);
+      },
+      x);
+}
+
 static Tensor cast(Node &node) {
   DType type = node.getOutputType();
-  if (!node.attr<bool>("Truncate", false))
+  bool truncates = node.attr<bool>("Truncate", false);
+  if (isFloat(node.input(0).getType()) &&
+      (type.isInteger(8) || type.isInteger(16)))
+    return narrowFloats(node.input(0), type);
+  if (!truncates)
     return convert(node.input(0), type);
   return elementwise(
       [&](const Scalar &x) { return convert(dropDigits(x, type), type); },

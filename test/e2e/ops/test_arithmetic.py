@@ -148,6 +148,19 @@ def test_casts(check):
     )
 
 
+def test_casts_of_floats_that_do_not_fit(check):
+    def graph(x):
+        return [
+            tf.cast(y, dtype)
+            for y in (x, tf.cast(x, tf.bfloat16), tf.cast(x / 4, tf.float64))
+            for dtype in (tf.uint8, tf.int8, tf.uint16, tf.int16)
+        ]
+
+    # Whole turns of TensorFlow's vector loop saturate, and less than one wraps.
+    x = np.float32([-1.5, 256.5, -300, 70000, np.nan, np.inf, -3e10, 127.9])
+    check(graph, np.tile(x, 4), more_calls=[(x[:7],)])
+
+
 @pytest.mark.parametrize(
     ("function", "mentions"),
     [
