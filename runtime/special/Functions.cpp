@@ -44,7 +44,7 @@ static double incompleteGamma(double a, double x, bool isUpper, double error) {
   if (!(a > 0 && x >= 0))
     return NAN;
   if (isinf(x))
-    return !isUpper;
+    return !isUpper && a < x;
   if (a > Large) {
     double deviations = (cbrt(x / a) - 1 + 1 / (9 * a)) * 3 * sqrt(a);
     return erfc((isUpper ? deviations : -deviations) * M_SQRT1_2) / 2;
@@ -63,7 +63,7 @@ static double incompleteGamma(double a, double x, bool isUpper, double error) {
 }
 
 static double incompleteBeta(double a, double b, double x, double error) {
-  if (a < 0 || b < 0 || (a == 0 && b == 0) || !(x >= 0 && x <= 1))
+  if (a < 0 || b < 0 || (a == 0 && b == 0) || x < 0 || x > 1)
     return NAN;
   if (a == 0 || b == 0)
     return a == 0;
@@ -75,7 +75,7 @@ static double incompleteBeta(double a, double b, double x, double error) {
     return factor / p * sumFraction(1, error, [&](int k) {
              int m = k / 2;
              double above = k % 2 ? -(p + m) * (p + q + m) : m * (q - m);
-             return Fraction{above * y / ((p + k - 1) * (p + k)), 1};
+             return Fraction{above * y / ((p + (k - 1)) * (p + k)), 1};
            });
   };
   // The fraction settles quickly on the near side of the mean.
@@ -112,7 +112,7 @@ static double hurwitzZeta(double x, double q) {
     return x == 1 ? INFINITY : NAN;
   if (!(q <= 0))
     return sumPowers(x, q);
-  bool isEven = fmod(x, 2) == 0;
+  bool isEven = floor(x / 2) == x / 2;
   if (q == floor(q))
     return isEven ? INFINITY : NAN;
   if (x != floor(x))

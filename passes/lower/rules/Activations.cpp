@@ -63,7 +63,7 @@ static void addGradientRules(RuleTable &rules) {
   rules.add("LeakyReluGrad", "T, T -> T", leakyReluGrad);
   add("EluGrad", [](X dy, X y) { return select(y < 0, (y + 1) * dy, dy); });
   add("SeluGrad", [](X dy, X y) {
-    return dy * select(y < 0, y + seluScale * seluAlpha, seluScale);
+    return dy * select(y >= 0, seluScale, y + seluScale * seluAlpha);
   });
   add("SoftplusGrad", [](X dy, X x) { return dy / (exp(-x) + 1); });
   add("SoftsignGrad",
@@ -71,11 +71,15 @@ static void addGradientRules(RuleTable &rules) {
   // Of these, only the first two are given a `y` that is conjugated already.
   add("SigmoidGrad", [](X y, X dy) { return dy * y * (1 - y); });
   add("TanhGrad", [](X y, X dy) { return dy * (1 - y * y); });
-  add("SqrtGrad", [](X y, X dy) { return 0.5 * dy / conj(y); });
-  add("RsqrtGrad",
-      [](X y, X dy) { return -0.5 * (dy * conj(y)) * conj(y * y); });
+  // A gradient of 0 stays 0 where the slope is infinite, as it is under a mask.
+  add("SqrtGrad",
+      [](X y, X dy) { return select(equal(dy, 0), 0, 0.5 * dy / conj(y)); });
+  add("RsqrtGrad", [](X y, X dy) {
+    return select(equal(dy, 0), 0, -0.5 * (dy * conj(y)) * conj(y * y));
+  });
   for (const char *op : {"ReciprocalGrad", "InvGrad"})
-    add(op, [](X y, X dy) { return -dy * conj(y * y); });
+    add(op,
+        [](X y, X dy) { return select(equal(dy, 0), 0, -dy * conj(y * y)); });
 }
 
 void addActivationsRules(RuleTable &rules) {

@@ -142,8 +142,9 @@ static Tensor polygamma(Node &node) {
   return elementwise(
       [](X n, X x, X zeta) {
         Scalar size = exp(logGamma(n + 1)) * zeta;
-        Scalar value = convert(select(equal(floor(n / 2), n / 2), -size, size),
-                               x.getType());
+        Scalar half = (n + 1) / 2;
+        Scalar value =
+            convert(select(equal(floor(half), half), size, -size), x.getType());
         // Unlike Digamma, it has no value at 0.
         Scalar first = select(equal(x, 0), NAN, digamma(x));
         return select((n >= 0) & equal(floor(n), n),

@@ -105,3 +105,23 @@ def test_series(check, dtype):
     )
     tolerance = 1e-6 if dtype is np.float32 else 1e-11
     check(functions, a[:, None], x, reference=exact, dynamic=False, tolerance=tolerance)
+
+
+def test_series_at_extreme_arguments(check):
+    def functions(a, x):
+        return [f(a, x) for f in (tf.igamma, tf.zeta, tf.polygamma)] + [
+            tf.betainc(a, tf.ones_like(a) * 2, x)
+        ]
+
+    values = [np.nan, np.inf, -np.inf, -2.5, -1, 0, 1e-20, 1e-12, 0.5, 1, 3]
+    a, x = np.float64(np.meshgrid(values, values))
+    check(functions, a, x, dynamic=False, tolerance=1e-10)
+
+
+def test_gradients_where_the_slope_is_not_finite(check):
+    def gradients(x, dy):
+        functions = (tf.sqrt, tf.rsqrt, tf.reciprocal, tf.nn.selu)
+        return [tf.gradients(f(x), x, grad_ys=dy) for f in functions]
+
+    x, dy = np.float32(np.meshgrid([0, -1, np.nan, 1e-30, 4], [0, -0.0, 2]))
+    check(gradients, x, dy, dynamic=False)
