@@ -101,13 +101,20 @@ Scalar complexes::multiply(const Scalar &a, const Scalar &b) {
 }
 
 /// The divisor is scaled first, so that its square neither overflows nor
-/// vanishes.
+/// vanishes. Its larger part becomes 1 even if that is infinite. As in C, a
+/// divisor of 0 divides each part.
 Scalar complexes::divide(const Scalar &a, const Scalar &b) {
   Scalar scale = max(abs(real(b)), abs(imag(b)));
-  Scalar p = real(a), q = imag(a), r = real(b) / scale, s = imag(b) / scale;
-  Scalar norm = r * r + s * s;
-  return makeComplex((p * r + q * s) / norm / scale,
-                     (q * r - p * s) / norm / scale);
+  auto shrink = [&](const Scalar &part) {
+    return select(
+        equal(abs(part), scale),
+        applyMath<math::CopySignOp>(Scalar(1).as(part.getType()), part),
+        part / scale);
+  };
+  Scalar p = real(a), q = imag(a), r = shrink(real(b)), s = shrink(imag(b));
+  Scalar norm = r * r + s * s, isZero = equal(scale, 0);
+  return makeComplex(select(isZero, p * r, (p * r + q * s) / norm) / scale,
+                     select(isZero, q * r, (q * r - p * s) / norm) / scale);
 }
 
 Scalar complexes::areEqual(const Scalar &a, const Scalar &b) {
@@ -127,11 +134,15 @@ Scalar complexes::magnitude(const Scalar &x) {
                 larger * sqrt(1 + ratio * ratio));
 }
 
+/// As in C, a real part that is infinite outweighs a phase that is not finite.
 Scalar complexes::exponential(const Scalar &x) {
   Scalar radius = exp(real(x)), phase = imag(x);
+  Scalar isLimit = equal(abs(real(x)), infinity) & !(abs(phase) < infinity);
   return makeComplex(
-      radius * applyMath<math::CosOp>(phase),
-      select(equal(phase, 0), phase, radius * applyMath<math::SinOp>(phase)));
+      select(isLimit, radius, radius * applyMath<math::CosOp>(phase)),
+      select(
+          equal(phase, 0), phase,
+          select(isLimit, radius * 0, radius * applyMath<math::SinOp>(phase))));
 }
 
 Scalar complexes::logarithm(const Scalar &x) {
@@ -144,6 +155,7 @@ Scalar complexes::squareRoot(const Scalar &x) {
   Scalar larger = sqrt(abs(a) * 0.5 + abs(x) * 0.5);
   Scalar smaller = select(equal(larger, 0), 0, abs(b) / (2 * larger));
   smaller = select(equal(abs(b), infinity), infinity, smaller);
+  larger = select(equal(abs(b), infinity), infinity, larger);
   return makeComplex(
       select(a < 0, smaller, larger),
       applyMath<math::CopySignOp>(select(a < 0, larger, smaller), b));

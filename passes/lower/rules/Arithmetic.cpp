@@ -90,7 +90,7 @@ static Scalar integerPower(Scalar base, X exponent) {
 
 static Scalar power(X x, X y) {
   if (isComplex(x.getType()))
-    return select(equal(y, 0), 1, select(equal(x, 0), 0, exp(y * log(x))));
+    return exp(y * log(x));
   if (!isFloat(x.getType()))
     return integerPower(x, y);
   // Each multiplication adds half a unit in the last place to the error.

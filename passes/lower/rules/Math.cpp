@@ -30,18 +30,30 @@ static Scalar nextAfter(X x, X target) {
 // Functions that take complex numbers too
 //===----------------------------------------------------------------------===//
 
+/// As in C, a factor of 0 outweighs one that is not finite.
+static Scalar timesOrZero(X a, X b) {
+  return select(isNaN(a * b) & (equal(a, 0) | equal(b, 0)), 0, a * b);
+}
+
+/// `along` times the cosine of z's imaginary part, and `across` times the sine.
+/// An infinite real part keeps the result infinite at any phase.
+static Scalar applyPhase(X z, X along, X across) {
+  Scalar first = timesOrZero(along, elementary::cos(imag(z)));
+  return makeComplex(
+      select(isNaN(first) & equal(abs(real(z)), INFINITY), INFINITY, first),
+      timesOrZero(across, elementary::sin(imag(z))));
+}
+
 static Scalar hyperbolicSine(X z) {
   if (!isComplex(z.getType()))
     return elementary::sinh(z);
-  return makeComplex(elementary::sinh(real(z)) * elementary::cos(imag(z)),
-                     elementary::cosh(real(z)) * elementary::sin(imag(z)));
+  return applyPhase(z, elementary::sinh(real(z)), elementary::cosh(real(z)));
 }
 
 static Scalar hyperbolicCosine(X z) {
   if (!isComplex(z.getType()))
     return elementary::cosh(z);
-  return makeComplex(elementary::cosh(real(z)) * elementary::cos(imag(z)),
-                     elementary::sinh(real(z)) * elementary::sin(imag(z)));
+  return applyPhase(z, elementary::cosh(real(z)), elementary::sinh(real(z)));
 }
 
 /// By the formula for a sum, in which nothing overflows.
@@ -49,7 +61,11 @@ static Scalar hyperbolicTangent(X z) {
   if (!isComplex(z.getType()))
     return tanh(z);
   Scalar along = tanh(real(z)), across = elementary::tan(imag(z));
-  return makeComplex(along, across) / makeComplex(1, along * across);
+  Scalar sum = makeComplex(along, across) / makeComplex(1, along * across);
+  Scalar isFar = equal(abs(real(z)), INFINITY);
+  return makeComplex(
+      select(isFar | equal(real(z), 0), along, real(sum)),
+      select(equal(imag(z), 0), imag(z), select(isFar, 0, imag(sum))));
 }
 
 static Scalar timesI(X z) { return makeComplex(-imag(z), real(z)); }

@@ -116,6 +116,21 @@ static Tensor maxOverChannels(Node &node, const Tensor &image,
   return reduceMax(reshape(image, split), /*axes=*/-1, DropDims);
 }
 
+/// NaN is passed over. Padding counts as the least finite number.
+static Tensor maxOverVolumes(const Pool &pool, const Tensor &image,
+                             const Index &volume) {
+  Scalar least = getIdentity(Reduction::Max, image.getType());
+  return map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
+    Scalar greatest = pool.reduceTaps(Reduction::Max, getSpatial(at),
+                                      [&](Indices, Indices sources) {
+                                        Scalar x = image(movedTo(at, sources));
+                                        return select(x > least, x, least);
+                                      });
+    return select(pool.countTaps(getSpatial(at)) < volume,
+                  raiseToFinite(greatest), greatest);
+  });
+}
+
 template <int64_t rank> static Tensor maxPool(Node &node) {
   Format format = Format::read(node, rank);
   Tensor image = format.input(node, 0);
@@ -124,7 +139,8 @@ template <int64_t rank> static Tensor maxPool(Node &node) {
     return format.fromChannelsLast(maxOverChannels(node, image, steps));
   Pool pool = steps.over(node, format, image);
   if (rank == 5)
-    return format.fromChannelsLast(pool.combine(Reduction::Max, image));
+    return format.fromChannelsLast(
+        maxOverVolumes(pool, image, product(Shape(Axes(steps.taps)))));
   return format.fromChannelsLast(
       map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
         // Explicit padding can leave a window with no tap at all.

@@ -22,9 +22,10 @@ template <Reduction Kind> static Tensor cumulative(Node &node) {
 static Tensor cumulativeLogsumexp(Node &node) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   return scanNode(node, -infinity, [&](const Scalar &a, const Scalar &b) {
-    Scalar high = max(a, b);
+    // As in TensorFlow, a NaN counts as a copy of the total so far.
+    Scalar low = select(b < a, b, a), high = select(a < b, b, a);
     return select(equal(abs(high), infinity), high,
-                  high + log1p(exp(min(a, b) - high)));
+                  high + log1p(exp(low - high)));
   });
 }
 

@@ -63,8 +63,9 @@ template <int64_t Rank> static Tensor realFFT(Node &node) {
   return transformAxes(half, x.getRank() - Rank, last, /*isInverse=*/false);
 }
 
-/// A bin that stands for its mirror image too counts twice. The real part of
-/// the transform is then that of the whole spectrum.
+/// A bin that stands for its mirror image too counts twice, and one that is its
+/// own is real. The real part of the transform is then that of the whole
+/// spectrum.
 template <int64_t Rank> static Tensor inverseRealFFT(Node &node) {
   Tensor x = node.inputOfRankAtLeast(0, Rank);
   if (!checkComplex(x.getType()))
@@ -72,15 +73,18 @@ template <int64_t Rank> static Tensor inverseRealFFT(Node &node) {
   Shape shape = getSignalShape(node, x, Rank);
   int64_t last = x.getRank() - 1;
   Index length = shape[last];
-  Tensor half = crop(x, replaceAt(shape, last, countBins(length)));
+  Tensor half =
+      transformAxes(crop(x, replaceAt(shape, last, countBins(length))),
+                    x.getRank() - Rank, last, /*isInverse=*/true);
   Tensor weighted = map(half.getShape(), [&](Indices at) {
     Scalar bin = half(at);
-    return select(equal(at[last], 0) | equal(2 * at[last], length), bin,
-                  bin + bin);
+    return select(equal(at[last], 0) | equal(2 * at[last], length),
+                  makeComplex(real(bin), 0), bin + bin);
   });
-  return Fourier{
-      .axis = last, .length = length, .isInverse = true, .isOutputReal = true}(
-      transformAxes(weighted, x.getRank() - Rank, last, /*isInverse=*/true));
+  return Fourier{.axis = last,
+                 .length = length,
+                 .isInverse = true,
+                 .isOutputReal = true}(weighted);
 }
 
 void addSpectraRules(RuleTable &rules) {

@@ -1,5 +1,6 @@
 """Complex numbers: their parts, their arithmetic, and the ops that move them."""
 
+import itertools
 import platform
 
 import numpy as np
@@ -72,6 +73,24 @@ def test_short_ends_of_rows_compile_for_avx512(tmp_path):
 def test_division_does_not_overflow(check):
     a, b = complex_normal(32) * 1e30, complex_normal(32) * 1e30
     check(lambda a, b: a / b, a, b)
+
+
+def test_zeros_and_infinities(check):
+    def graph(z, finite):
+        # One at a time, since TensorFlow's vector code does not follow C.
+        some = [
+            [finite[i] / z[i], z[i] / z[0], tf.sqrt(z[i]), tf.exp(z[i])]
+            for i in (0, 1, 6, 8, 13, 15)
+        ]
+        others = [f(z) for f in (tf.sinh, tf.cosh, tf.cos, tf.tanh, tf.tan)]
+        results = [tf.stack(some), (finite * 0) ** finite, *others]
+        return [[tf.real(y), tf.imag(y)] for y in results]
+
+    def pairs(parts):
+        return np.float32([*itertools.product(parts, parts)]).view(np.complex64)[:, 0]
+
+    z, finite = pairs([0, np.inf, -np.inf, 2, -3, 100]), pairs([1, 0, -1, 2, 3, -2])
+    check(graph, z, finite, dynamic=False)
 
 
 @both_widths

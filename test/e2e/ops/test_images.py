@@ -1,5 +1,7 @@
 """Resizes, crops and colours."""
 
+import itertools
+
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
@@ -122,7 +124,10 @@ def test_colors(check):
         ]
 
     grays_and_ties = integers(0, 3, 1, 9, 9, 3, dtype=np.float32) / 2
-    more = [(grays_and_ties,), (normal(0, 2, 2, 3),)]
+    odd = list(
+        itertools.product([np.nan, np.inf, -np.inf, -0.4, 0, 0.2, 0.7], repeat=3)
+    )
+    more = [(grays_and_ties,), (normal(0, 2, 2, 3),), (np.float32(odd)[:, None, None],)]
     check(colors, uniform(0, 1, 2, 5, 7, 3), more_calls=more)
 
 

@@ -105,6 +105,15 @@ def test_maxima_of_values_that_are_not_finite(check):
     check(maxima, np.random.choice(np.float32([np.nan, -np.inf, 1, 2]), [2, 6, 6, 3]))
 
 
+def test_volumes_that_are_not_finite(check):
+    def maxima(x):
+        return [tf.nn.max_pool3d(x, [2, 1, 2], 1, mode) for mode in ("SAME", "VALID")]
+
+    # With whole vectors of channels, TensorFlow treats all NaNs alike.
+    values = np.float32([np.nan, -np.inf, -np.inf, -np.inf, np.inf, 1, 2])
+    check(maxima, np.random.choice(values, [2, 3, 2, 3, 16]))
+
+
 @pytest.mark.parametrize("include_batch", [False, True])
 def test_argmax(check, include_batch):
     def pool(x):

@@ -111,7 +111,8 @@ def test_scans(check):
             for exclusive, reverse in itertools.product([False, True], repeat=2)
         ]
 
-    more = [(normal(0, 2),), (np.full((2, 1), -np.inf, np.float32),)]
+    odd = list(itertools.product([-np.inf, np.inf, np.nan, 1], repeat=3))
+    more = [(normal(0, 2),), (np.float32(odd).T,)]
     check(scans, normal(7, 19), more_calls=more)
 
 

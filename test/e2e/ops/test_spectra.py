@@ -70,6 +70,12 @@ def test_rows_do_not_mix(check):
     check(lambda x: tf.gather(tf.signal.rfft(x), [2, 4]), x, dynamic=False)
 
 
+def test_bins_that_must_be_real_lose_their_imaginary_parts(check):
+    z = complex_normal(3, 6)
+    z.imag[:, 0], z.imag[:, 5] = [1e20, np.nan, np.inf], [1, 1e20, np.nan]
+    check(lambda z: tf.signal.irfft(z), z, dynamic=False)
+
+
 def test_short_time_transform_and_its_inverse(check):
     def graph(x):
         spectra = tf.signal.stft(x, frame_length=40, frame_step=16, fft_length=64)
