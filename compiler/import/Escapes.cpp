@@ -90,7 +90,7 @@ static Error checkRepeatable(Operation *root) {
   Operation *culprit = nullptr;
   root->walk([&](Operation *op) {
     if (isa<tf::CallOp, tf::WhileOp>(op) ||
-        isStateful(op->getName().stripDialect()))
+        isStateful(op->getName().stripDialect(), tf::TFDialect::getSchema(op)))
       culprit = op;
   });
   if (!culprit)

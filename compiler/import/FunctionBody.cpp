@@ -158,8 +158,9 @@ static bool mustRun(const Graph &graph, const proto::Function &function,
   // Where control outputs do not list the effects, an unknown op may have one.
   bool mayHideEffects =
       function.signature().is_stateful() && function.control_ret().empty();
-  return isStateful(node.op()) ||
-         (mayHideEffects && !graph.getSchema(node) && !isPlaceholder(node) &&
+  const tf::Schema *schema = graph.getSchema(node);
+  return isStateful(node.op(), schema) ||
+         (mayHideEffects && !schema && !isPlaceholder(node) &&
           node.op() != argumentOp);
 }
 

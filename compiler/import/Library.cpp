@@ -39,17 +39,17 @@ static bool isVariableOp(StringRef op) {
          op.contains("Resource") || op.contains("MutexLock");
 }
 
-bool isStateful(StringRef op) {
+bool isStateful(StringRef op, const tf::Schema *schema) {
   auto isFamily = [&](StringRef prefix) { return op.starts_with(prefix); };
-  return isVariableOp(op) || op.contains("PyFunc") ||
+  return (schema && schema->continuesStream()) || isVariableOp(op) ||
+         op.contains("PyFunc") ||
          any_of(std::array{"CheckNumerics", "IteratorGetNext", "LookupTable",
                            "Print", "Queue", "Random", "Rng", "Stack",
                            "Stateful", "TensorArray"},
                 isFamily) ||
-         is_contained({"Assert", "Case", "If", "MakeIterator", "ReduceDataset",
-                       "Multinomial", "ParameterizedTruncatedNormal",
-                       "TruncatedNormal", "While"},
-                      op);
+         is_contained(
+             {"Assert", "Case", "If", "MakeIterator", "ReduceDataset", "While"},
+             op);
 }
 
 template <typename Arguments>

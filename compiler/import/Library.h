@@ -33,7 +33,8 @@ enum class Role {
 };
 
 /// Whether the op may do more than compute its outputs from its inputs.
-bool isStateful(llvm::StringRef op);
+/// `schema` is null for an op that has no rule.
+bool isStateful(llvm::StringRef op, const tf::Schema *schema);
 
 class Library {
 public:

@@ -12,12 +12,9 @@ namespace firn::tf {
 
 SmallVector<Closure, 1> getClosures(Operation *op) {
   SmallVector<Closure, 1> closures;
-  auto *dialect = dyn_cast_if_present<TFDialect>(op->getDialect());
   for (NamedAttribute attribute : op->getAttrs()) {
     auto callee = dyn_cast<FlatSymbolRefAttr>(attribute.getValue());
-    const Schema *schema =
-        callee && dialect ? dialect->getSchema(op->getName().stripDialect())
-                          : nullptr;
+    const Schema *schema = callee ? TFDialect::getSchema(op) : nullptr;
     if (!schema)
       continue;
     Closure &closure =

@@ -43,11 +43,19 @@ static SmallVector<Schema::Argument> parseArguments(StringRef list) {
   return arguments;
 }
 
-Schema::Schema(StringRef signature) {
-  assert(signature.contains("->") && "a signature has two sides");
-  auto [left, right] = signature.split("->");
+Schema::Schema(StringRef signature) : drawsNumbers(signature.contains("~>")) {
+  StringRef arrow = drawsNumbers ? "~>" : "->";
+  assert(signature.contains(arrow) && "a signature has two sides");
+  auto [left, right] = signature.split(arrow);
   inputs = parseArguments(left);
   outputs = parseArguments(right);
+}
+
+std::optional<unsigned> Schema::getSeedInput() const {
+  for (auto [number, input] : llvm::enumerate(inputs))
+    if (input.name == "seed")
+      return number;
+  return std::nullopt;
 }
 
 using Slot = Schema::Slot;

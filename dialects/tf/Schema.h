@@ -24,6 +24,9 @@ namespace firn::tf {
 /// `&type` is a variable that the op writes, by ref or by handle. As an output
 /// it is the ref of the first input. `?type` is a ref that it only looks at.
 /// A handle may take the place of either.
+///
+/// An op that draws random numbers has the arrow `~>`. If an input decides
+/// them, that is named `seed`.
 class Schema {
 public:
   struct Argument {
@@ -67,11 +70,19 @@ public:
   }
   bool givesRef() const { return !outputs.empty() && outputs[0].isRef; }
 
+  bool isRandom() const { return drawsNumbers; }
+  std::optional<unsigned> getSeedInput() const;
+  /// Whether each run goes on in a stream of random numbers.
+  bool continuesStream() const { return isRandom() && !getSeedInput(); }
+  /// Whether `seed` and `seed2` start that stream, and no variable holds it.
+  bool hasSeedAttributes() const { return continuesStream() && !writes(0); }
+
   /// Whether the signature accounts for this attribute.
   bool mentions(llvm::StringRef attribute) const;
 
 private:
   llvm::SmallVector<Argument> inputs, outputs;
+  bool drawsNumbers = false;
 };
 
 } // namespace firn::tf

@@ -58,6 +58,11 @@ const Schema *TFDialect::getSchema(StringRef name) const {
   return found == schemas.end() ? nullptr : &found->second;
 }
 
+const Schema *TFDialect::getSchema(Operation *op) {
+  auto *dialect = dyn_cast_if_present<TFDialect>(op->getDialect());
+  return dialect ? dialect->getSchema(op->getName().stripDialect()) : nullptr;
+}
+
 Type TFDialect::parseType(DialectAsmParser &parser) const {
   StringRef name;
   if (parser.parseKeyword(&name))

@@ -24,6 +24,8 @@ public:
 
   /// Null for an op that has not been added.
   const Schema *getSchema(llvm::StringRef name) const;
+  /// Null for control flow, and for an op of another dialect.
+  static const Schema *getSchema(mlir::Operation *op);
 
   mlir::Type parseType(mlir::DialectAsmParser &parser) const override;
   void printType(mlir::Type type,

@@ -37,8 +37,7 @@ bool firn::checkDTypes(TypeRange types, HandlesFlag handles) {
 
 /// An attribute that no rule has read might have changed the result.
 static void checkAttributes(Operation *op, const Node &node) {
-  const tf::Schema *schema = cast<tf::TFDialect>(op->getDialect())
-                                 ->getSchema(op->getName().stripDialect());
+  const tf::Schema *schema = tf::TFDialect::getSchema(op);
   for (NamedAttribute attribute : op->getAttrs())
     if (StringRef name = attribute.getName();
         !node.hasRead(name) && !schema->mentions(name))

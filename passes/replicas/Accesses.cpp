@@ -16,10 +16,7 @@ bool Variable::isNamed(StringRef name) {
 }
 
 static bool writes(OpOperand &use) {
-  Operation *op = use.getOwner();
-  auto *dialect = dyn_cast<tf::TFDialect>(op->getDialect());
-  const tf::Schema *schema =
-      dialect ? dialect->getSchema(getKind(op)) : nullptr;
+  const tf::Schema *schema = tf::TFDialect::getSchema(use.getOwner());
   return schema && schema->writes(use.getOperandNumber());
 }
 

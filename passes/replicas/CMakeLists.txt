@@ -14,5 +14,5 @@ firn_library(FirnReplicas
   Roles.cpp
   Totals.cpp
   Variation.cpp
-  LINK FirnDialect
+  LINK FirnDialect FirnTFDialect
   DEPENDS FirnReplicasPassesIncGen)

@@ -2,18 +2,15 @@
 
 #include "passes/replicas/Variation.h"
 
+#include "dialects/tf/TFDialect.h"
+
 using namespace mlir;
 
 namespace firn::replicas {
 
 bool isStatefulRandom(Operation *op) {
-  StringRef kind = getKind(op);
-  return (kind.starts_with("Random") && !kind.contains("Dataset")) ||
-         (kind.ends_with("CandidateSampler") && !kind.starts_with("All")) ||
-         kind.starts_with("SampleDistortedBoundingBox") ||
-         kind.starts_with("StatefulUniform") ||
-         isAnyOf(op, {"Multinomial", "StatefulStandardNormalV2",
-                      "StatefulTruncatedNormal", "TruncatedNormal"});
+  const tf::Schema *schema = tf::TFDialect::getSchema(op);
+  return schema && schema->continuesStream();
 }
 
 bool isInput(Value value) {
@@ -39,13 +36,12 @@ bool Variation::readsOwnData(Operation *op) const {
 /// Keras and `tf.random.Generator` keep the seeds of stateless ops in
 /// variables.
 bool Variation::isRandom(Operation *op) const {
-  StringRef kind = getKind(op);
-  if (!kind.starts_with("Stateless") || kind.starts_with("StatelessRandomGet"))
+  const tf::Schema *schema = tf::TFDialect::getSchema(op);
+  std::optional<unsigned> input =
+      schema ? schema->getSeedInput() : std::nullopt;
+  if (!input)
     return isStatefulRandom(op);
-  OpOperand *seed =
-      &op->getOpOperand(kind == "StatelessSampleDistortedBoundingBox" ? 3
-                        : kind == "StatelessMultinomial"              ? 2
-                                                                      : 1);
+  OpOperand *seed = &op->getOpOperand(*input);
   auto isGenerated = [](OpOperand *use) {
     return getKind(use->get().getDefiningOp()) == "RngReadAndSkip";
   };

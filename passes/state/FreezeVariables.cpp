@@ -91,8 +91,7 @@ static void note(OpOperand &use, Usage &usage) {
   usage.isWritten = true;
   if (kind == "DestroyResourceOp")
     return;
-  auto *dialect = dyn_cast<tf::TFDialect>(op->getDialect());
-  const tf::Schema *schema = dialect ? dialect->getSchema(kind) : nullptr;
+  const tf::Schema *schema = tf::TFDialect::getSchema(op);
   // Whoever takes the handle for another purpose may do anything with it.
   if (isAnyOf({"Assign", "AssignVariableOp"}) || !schema ||
       !schema->writes(use.getOperandNumber()))

@@ -20,18 +20,13 @@ using namespace firn;
 
 static StringRef getKind(Operation *op) { return op->getName().stripDialect(); }
 
-static const tf::Schema *getSchema(Operation *op) {
-  auto *dialect = dyn_cast<tf::TFDialect>(op->getDialect());
-  return dialect ? dialect->getSchema(getKind(op)) : nullptr;
-}
-
 static bool isRefVariable(Operation *op) {
   return llvm::is_contained({"TemporaryVariable", "Variable", "VariableV2"},
                             getKind(op));
 }
 
 static bool needsVariable(OpOperand &use) {
-  const tf::Schema *schema = getSchema(use.getOwner());
+  const tf::Schema *schema = tf::TFDialect::getSchema(use.getOwner());
   return schema && schema->takesRef(use.getOperandNumber());
 }
 
@@ -124,7 +119,7 @@ void RefResolver::findCarried(tf::WhileOp op) {
 
 void RefResolver::find(Block &block) {
   for (Operation &op : block) {
-    const tf::Schema *schema = getSchema(&op);
+    const tf::Schema *schema = tf::TFDialect::getSchema(&op);
     positions.try_emplace(&op, positions.size());
     if (auto validates = op.getAttrOfType<BoolAttr>("validate_shape");
         getKind(&op) == "Assign" && validates && !validates.getValue())

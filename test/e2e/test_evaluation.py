@@ -229,8 +229,23 @@ def test_dataset_ends_inside_a_loop_of_the_graph(session, either):
     assert evaluate_graph(session.folder, *flags)["total"] == sum(range(10))
 
 
-def test_random_ops_are_seeded(session):
-    tf.metrics.mean(tf.random.uniform([4]) - tf.random.uniform([4]))
+def draw_classes():
+    true = np.zeros([1, 1], np.int64)
+    return tf.random.uniform_candidate_sampler(true, 1, 4, False, 10**6)[0]
+
+
+def draw_corner():
+    boxes = np.zeros([1, 0, 4], np.float32)
+    return tf.image.sample_distorted_bounding_box(
+        [9000, 9000, 3], boxes, use_image_if_no_bounding_boxes=True
+    )[0]
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda: tf.random.uniform([4]), draw_classes, draw_corner]
+)
+def test_random_ops_are_seeded(session, draw):
+    tf.metrics.mean(draw() - draw())
     flags = ["--op=mean/update_op", "--metric=mean=mean/value", "--steps=5"]
     first, again, other = (
         evaluate_graph(session.folder, *flags, *more) for more in [[], [], ["--seed=2"]]

@@ -11,6 +11,7 @@
 #include "dialects/tf/DType.h"
 #include "dialects/tf/NodeLocation.h"
 #include "dialects/tf/Resources.h"
+#include "dialects/tf/TFDialect.h"
 #include "runtime/core/DType.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -28,20 +29,18 @@ static TensorRef getTensor(Port port) {
   return {port.vertex->node, port.index};
 }
 
-void firn::seedRandomOps(proto::GraphDef &graph) {
-  int64_t next = 0;
+void firn::seedRandomOps(proto::GraphDef &graph, uint64_t first,
+                         mlir::MLIRContext &context) {
+  auto *dialect = context.getOrLoadDialect<tf::TFDialect>();
+  uint64_t next = first;
   auto seed = [&](Node &node) {
-    StringRef op = node.op();
-    bool isRandom =
-        op.ends_with("CandidateSampler") ||
-        is_contained({"Multinomial", "RandomShuffle", "RandomStandardNormal",
-                      "RandomUniform", "RandomUniformInt", "TruncatedNormal"},
-                     op);
-    if (isRandom && all_of(ArrayRef<StringRef>{"seed", "seed2"}, [&](auto key) {
+    const tf::Schema *schema = dialect->getSchema(node.op());
+    if (schema && schema->hasSeedAttributes() &&
+        all_of(ArrayRef<StringRef>{"seed", "seed2"}, [&](auto key) {
           const proto::AttrValue *value = findAttr(node, key);
           return !value || (value->has_i() && value->i() == 0);
         }))
-      editAttr(node, "seed").set_i(++next);
+      editAttr(node, "seed").set_i(int64_t(++next));
   };
   for_each(*graph.mutable_node(), seed);
   for (proto::Function &function : *graph.mutable_library()->mutable_function())

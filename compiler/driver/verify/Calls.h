@@ -34,8 +34,9 @@ struct Probe {
 };
 
 /// Gives a seed to each random op that lacks one, so that firn and TensorFlow
-/// draw the same numbers.
-void seedRandomOps(proto::GraphDef &graph);
+/// draw the same numbers. The seeds are those that follow `first`.
+void seedRandomOps(proto::GraphDef &graph, uint64_t first,
+                   mlir::MLIRContext &context);
 
 /// If `entries` change variables, a last entry that returns them is added to
 /// `entries` and the graph.

@@ -96,7 +96,7 @@ static Error verifyIn(const std::string &folder, const VerifyOptions &options,
       readModel(compile.model, compile.load.tags, compile.load.followsLinks);
   if (!model)
     return model.takeError();
-  seedRandomOps(model->graph);
+  seedRandomOps(model->graph, options.samples.seed, context);
   std::vector<Entry> entries = compile.entries.empty()
                                    ? importer::getDefaultEntries(*model)
                                    : compile.entries;

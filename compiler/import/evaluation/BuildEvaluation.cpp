@@ -12,6 +12,7 @@
 #include "compiler/import/Failure.h"
 #include "compiler/import/ModuleBuilder.h"
 #include "dialects/tf/NodeLocation.h"
+#include "dialects/tf/TFDialect.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetVector.h"
@@ -259,18 +260,13 @@ Expected<Values> LoopBuilder::report() {
 }
 
 static bool isUnseeded(Operation *op) {
-  StringRef name = op->getName().stripDialect();
+  const tf::Schema *schema = tf::TFDialect::getSchema(op);
   auto isZero = [&](StringRef attribute) {
     auto seed = op->getAttrOfType<IntegerAttr>(attribute);
     return !seed || seed.getValue().isZero();
   };
-  return llvm::is_contained({"Multinomial", "ParameterizedTruncatedNormal",
-                             "RandomGamma", "RandomPoisson", "RandomPoissonV2",
-                             "RandomShuffle", "RandomStandardNormal",
-                             "RandomUniform", "RandomUniformInt",
-                             "TruncatedNormal"},
-                            name) &&
-         isZero("seed") && isZero("seed2");
+  return schema && schema->hasSeedAttributes() && isZero("seed") &&
+         isZero("seed2");
 }
 
 /// As a graph's seed does in TensorFlow, this gives each op its own stream.

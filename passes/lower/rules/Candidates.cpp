@@ -128,16 +128,18 @@ static Tensors findAccidentalHits(Node &node) {
 }
 
 void addCandidatesRules(RuleTable &rules) {
-  constexpr llvm::StringLiteral sampler =
-      "int64 -> sampled_candidates:int64, true_expected_count:float32, "
-      "sampled_expected_count:float32";
+#define FIRN_CANDIDATES                                                        \
+  "sampled_candidates:int64, true_expected_count:float32, "                    \
+  "sampled_expected_count:float32"
+  constexpr llvm::StringLiteral sampler = "int64 ~> " FIRN_CANDIDATES;
   rules.add("UniformCandidateSampler", sampler,
             sampleRange<CandidateLaw::Uniform>);
   rules.add("LogUniformCandidateSampler", sampler,
             sampleRange<CandidateLaw::LogUniform>);
   rules.add("FixedUnigramCandidateSampler", sampler, sampleUnigrams)
       .limit("Takes `unigrams`, but no `vocab_file` and no shards.");
-  rules.add("AllCandidateSampler", sampler, takeAll);
+  rules.add("AllCandidateSampler", "int64 -> " FIRN_CANDIDATES, takeAll);
+#undef FIRN_CANDIDATES
   rules.add("ComputeAccidentalHits",
             "int64, int64 -> indices:int32, ids:int64, weights:float32",
             findAccidentalHits);

@@ -70,14 +70,14 @@ void addGeneratorsRules(RuleTable &rules) {
         .withHandles();
   };
   constexpr llvm::StringLiteral real =
-      "&resource, int64, shape_dtype -> dtype=float32";
+      "&resource, int64, shape_dtype ~> dtype=float32";
   add("StatefulUniform", real, "StatelessRandomUniformV2");
   add("StatefulStandardNormalV2", real, "StatelessRandomNormalV2");
   add("StatefulTruncatedNormal", real, "StatelessTruncatedNormalV2");
-  add("StatefulUniformFullInt", "&resource, int64, shape_dtype -> dtype=uint64",
+  add("StatefulUniformFullInt", "&resource, int64, shape_dtype ~> dtype=uint64",
       "StatelessRandomUniformFullIntV2");
   add("StatefulUniformInt",
-      "&resource, int64, shape_dtype, dtype, dtype -> dtype",
+      "&resource, int64, shape_dtype, dtype, dtype ~> dtype",
       "StatelessRandomUniformIntV2");
 }
 

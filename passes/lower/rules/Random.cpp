@@ -188,7 +188,7 @@ static Tensor getAlgorithm(Node &) {
 }
 
 static Tensors getKeyCounter(Node &node) {
-  auto [key, low, high] = getStream(node, Seeding::Seed, 0, /*blocks=*/0);
+  auto [key, low, high] = scrambleSeed(node.input(0, 1));
   return {fromElements({1}, key.getType(), key),
           fromElements({2}, key.getType(), {low, high})};
 }
@@ -204,43 +204,43 @@ void addRandomRules(RuleTable &rules) {
   constexpr llvm::StringLiteral oneThread =
       "The samples are those of TensorFlow on one thread.";
 
-  rules.add("RandomUniform", "T -> dtype", uniform<Stateful>);
-  rules.add("RandomStandardNormal", "T -> dtype", normal<Stateful>);
-  rules.add("TruncatedNormal", "T -> dtype", truncatedNormal<Stateful>);
-  rules.add("RandomUniformInt", "T, Tout, Tout -> Tout", uniformInt<Stateful>);
-  rules.add("RandomShuffle", "T -> T", shuffle<Stateful>).withStrings();
+  rules.add("RandomUniform", "T ~> dtype", uniform<Stateful>);
+  rules.add("RandomStandardNormal", "T ~> dtype", normal<Stateful>);
+  rules.add("TruncatedNormal", "T ~> dtype", truncatedNormal<Stateful>);
+  rules.add("RandomUniformInt", "T, Tout, Tout ~> Tout", uniformInt<Stateful>);
+  rules.add("RandomShuffle", "T ~> T", shuffle<Stateful>).withStrings();
   rules
-      .add("Multinomial", "T, int32 -> output_dtype=int64",
+      .add("Multinomial", "T, int32 ~> output_dtype=int64",
            multinomial<Stateful>)
       .limit(oneThread);
 
-  constexpr llvm::StringLiteral seeded = "T, Tseed -> dtype=float32";
+  constexpr llvm::StringLiteral seeded = "T, seed:Tseed ~> dtype=float32";
   rules.add("StatelessRandomUniform", seeded, uniform<Seed>);
   rules.add("StatelessRandomNormal", seeded, normal<Seed>);
   rules.add("StatelessTruncatedNormal", seeded, truncatedNormal<Seed>);
-  rules.add("StatelessRandomUniformInt", "T, Tseed, dtype, dtype -> dtype",
+  rules.add("StatelessRandomUniformInt", "T, seed:Tseed, dtype, dtype ~> dtype",
             uniformInt<Seed>);
-  rules.add("StatelessRandomUniformFullInt", "T, Tseed -> dtype=uint64",
+  rules.add("StatelessRandomUniformFullInt", "T, seed:Tseed ~> dtype=uint64",
             uniformFullInt<Seed>);
   rules
-      .add("StatelessMultinomial", "T, int32, Tseed -> output_dtype=int64",
+      .add("StatelessMultinomial", "T, int32, seed:Tseed ~> output_dtype=int64",
            multinomial<Seed>)
       .limit(oneThread);
 
   constexpr llvm::StringLiteral keyed =
-      "Tshape, uint64, uint64, int32 -> dtype=float32";
+      "Tshape, seed:uint64, uint64, int32 ~> dtype=float32";
   rules.add("StatelessRandomUniformV2", keyed, uniform<KeyAndCounter>);
   rules.add("StatelessRandomNormalV2", keyed, normal<KeyAndCounter>);
   rules.add("StatelessTruncatedNormalV2", keyed,
             truncatedNormal<KeyAndCounter>);
   rules.add("StatelessRandomUniformIntV2",
-            "Tshape, uint64, uint64, int32, dtype, dtype -> dtype",
+            "Tshape, seed:uint64, uint64, int32, dtype, dtype ~> dtype",
             uniformInt<KeyAndCounter>);
   rules.add("StatelessRandomUniformFullIntV2",
-            "Tshape, uint64, uint64, int32 -> dtype=uint64",
+            "Tshape, seed:uint64, uint64, int32 ~> dtype=uint64",
             uniformFullInt<KeyAndCounter>);
   rules
-      .add("StatelessShuffle", "T, uint64, uint64, int32 -> T",
+      .add("StatelessShuffle", "T, seed:uint64, uint64, int32 ~> T",
            shuffle<KeyAndCounter>)
       .withStrings();
 

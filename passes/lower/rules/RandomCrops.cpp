@@ -69,13 +69,14 @@ template <Seeding How> static Tensors sampleCrop(Node &node) {
 }
 
 void addRandomCropsRules(RuleTable &rules) {
-#define FIRN_CROP " -> begin:T, size:T, bboxes:float32"
+#define FIRN_CROP " ~> begin:T, size:T, bboxes:float32"
   rules.add("SampleDistortedBoundingBox", "T, float32" FIRN_CROP,
             sampleCrop<Seeding::Stateful>);
   rules.add("SampleDistortedBoundingBoxV2", "T, float32, float32" FIRN_CROP,
             sampleCrop<Seeding::Stateful>);
   rules.add("StatelessSampleDistortedBoundingBox",
-            "T, float32, float32, Tseed" FIRN_CROP, sampleCrop<Seeding::Seed>);
+            "T, float32, float32, seed:Tseed" FIRN_CROP,
+            sampleCrop<Seeding::Seed>);
 #undef FIRN_CROP
 }
 

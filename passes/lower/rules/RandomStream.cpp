@@ -3,6 +3,7 @@
 #include "passes/lower/rules/RandomStream.h"
 
 #include "dialects/tf/NodeLocation.h"
+#include "dialects/tf/TFDialect.h"
 #include "passes/lower/rules/Replicas.h"
 
 #include "llvm/Support/xxhash.h"
@@ -29,7 +30,7 @@ static RandomStream reserve(Node &node, const Index &blocks) {
 }
 
 /// One block under a fixed key spreads the seed's bits over key and counter.
-static RandomStream scramble(const Tensor &seed) {
+RandomStream firn::scrambleSeed(const Tensor &seed) {
   require(equal(seed.getCount(), 2), "the seed must have 2 elements, not {}",
           seed.getCount());
   if (!seed.getType().isInteger())
@@ -59,11 +60,13 @@ static RandomStream readKeyAndCounter(Node &node, unsigned first) {
 
 RandomStream firn::getStream(Node &node, Seeding seeding, unsigned first,
                              const Index &blocks) {
+  assert(tf::TFDialect::getSchema(node.getOperation())->isRandom() &&
+         "the signature of a random op has the arrow ~>");
   switch (seeding) {
   case Seeding::Stateful:
     return varyByReplica(node, reserve(node, blocks));
   case Seeding::Seed:
-    return varyByReplica(node, scramble(node.input(first, 1)));
+    return varyByReplica(node, scrambleSeed(node.input(first, 1)));
   case Seeding::KeyAndCounter:
     return varyByReplica(node, readKeyAndCounter(node, first));
   }

@@ -39,6 +39,9 @@ constexpr unsigned countInputs(Seeding seeding) {
 RandomStream getStream(Node &node, Seeding seeding, unsigned first,
                        const Index &blocks);
 
+/// The stream that a seed of two integers stands for.
+RandomStream scrambleSeed(const Tensor &seed);
+
 /// The stream as the runtime takes it.
 Tensor toTensor(const RandomStream &stream);
 
