@@ -62,14 +62,9 @@ def classify(file, test):
 def main(folder, *arguments):
     os.environ["FIRN"] = shutil.which("false")
     with tempfile.TemporaryDirectory() as scratch:
-        options = [
-            "--quiet",
-            "--tb=no",
-            "-rN",
-            "--disable-warnings",
-            "-p",
-            "no:cacheprovider",
-        ]
+        options = ["--quiet", "--tb=no", "-rN", "--disable-warnings"]
+        # The Python package's tests need a build, which there may not be.
+        options += ["--continue-on-collection-errors", "-p", "no:cacheprovider"]
         options += [f"--basetemp={scratch}", "-o", "tmp_path_retention_policy=all"]
         pytest.main([*options, *(arguments or [ROOT / "test/e2e"])], [SaveCases()])
         files = [*Path(scratch).rglob("*"), *(ROOT / "test/lit/import").glob("*.pbtxt")]
