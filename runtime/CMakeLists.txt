@@ -62,6 +62,7 @@ set(model_sources
   data/Shuffle.cpp
   data/Sources.cpp
   linalg/Decompositions.cpp
+  linalg/Eigenvalues.cpp
   linalg/Householder.cpp
   mpi/Calls.cpp
   mpi/Collectives.cpp
@@ -76,6 +77,7 @@ set(model_sources
   print/Print.cpp
   print/Summary.cpp
   random/Crops.cpp
+  random/Distributions.cpp
   random/Random.cpp
   special/Functions.cpp
   spectra/Fourier.cpp

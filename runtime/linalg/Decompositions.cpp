@@ -40,16 +40,15 @@ private:
         largest = size, best = i;
     // TensorFlow's search for the least pivot keeps a NaN only if it is first.
     isSingular |= k ? largest == 0 : !(largest > 0);
-    if (largest == 0)
-      return;
     if (best != k) {
       isOdd = !isOdd;
       exchange(a, k, best);
       exchange(rhs, k, best);
     }
-    T *pivots = a.row(k);
+    // A column of zeros still carries a NaN or an infinity to later rows.
+    T *pivots = a.row(k), divisor = largest == 0 ? 1 : pivots[k];
     for (int64_t i = k + 1; i < a.rows; ++i) {
-      T *row = a.row(i), factor = row[k] /= pivots[k];
+      T *row = a.row(i), factor = row[k] /= divisor;
       for (int64_t j = k + 1; j < end; ++j)
         row[j] -= factor * pivots[j];
     }

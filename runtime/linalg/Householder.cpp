@@ -50,18 +50,11 @@ template <typename T> struct Reflections {
     T factors[GroupSize];
 #pragma unroll
     for (int64_t j = 0; j < GroupSize; ++j)
-      factors[j] = weights[k] * addLanes<Lanes<T>>(sums[j]);
+      factors[j] = weights[k] * addLanes<T>(sums[j]);
     for (int64_t i = k / Lanes<T>; i < height; ++i)
 #pragma unroll
       for (int64_t j = 0; j < GroupSize; ++j)
         group[j * height + i] -= factors[j] * v[i];
-  }
-
-  template <int64_t Count> static T addLanes(const Vector<T, Count> &x) {
-    if constexpr (Count == 2)
-      return x[0] + x[1];
-    else
-      return addLanes<Count / 2>(x.lo + x.hi);
   }
 };
 

@@ -50,6 +50,14 @@ template <typename T>
       to.row(i)[j] = from(i, j);
 }
 
+template <typename T, int64_t Count = Lanes<T>>
+T addLanes(const Vector<T, Count> &x) {
+  if constexpr (Count == 2)
+    return x[0] + x[1];
+  else
+    return addLanes<T, Count / 2>(x.lo + x.hi);
+}
+
 /// Calls `step(to[j], from[j])` for j below `count`, in ever narrower vectors.
 template <int64_t Width, typename T, typename Step>
 [[gnu::always_inline]] inline void zipRows(T *to, T *from, int64_t count,

@@ -3,8 +3,6 @@
 #include "runtime/core/Parallel.h"
 #include "runtime/random/Words.h"
 
-#include <math.h>
-
 using namespace firn;
 using namespace firn::rt;
 
@@ -39,12 +37,8 @@ static void truncatedNormal(firn_instance *instance, const Stream &stream,
       int64_t at = group * GroupSize;
       int64_t last = at + GroupSize < count ? at + GroupSize : count;
       while (at < last) {
-        T u = __builtin_elementwise_max(words.takeUniform<T>(), T(1e-7));
-        T radius =
-            __builtin_elementwise_sqrt(-2 * __builtin_elementwise_log(u));
-        T angle = T(2 * M_PI * words.takeUniform<T>());
-        T pair[] = {radius * __builtin_elementwise_sin(angle),
-                    radius * __builtin_elementwise_cos(angle)};
+        auto [first, second] = words.takeNormals<T>();
+        T pair[] = {first, second};
         for (T x : pair)
           if (at < last && x > -2 && x < 2)
             output[at++] = x;

@@ -5,6 +5,8 @@
 
 #include "runtime/random/Philox.h"
 
+#include <math.h>
+
 namespace firn::rt {
 
 class Words {
@@ -29,6 +31,19 @@ public:
       int64_t upper = take() & 0xfffff;
       return T(upper << 32 | take()) * 0x1p-52;
     }
+  }
+
+  template <typename T> struct Pair {
+    T first, second;
+  };
+
+  /// Box and Muller's transform of two uniform numbers.
+  template <typename T> Pair<T> takeNormals() {
+    T u = __builtin_elementwise_max(takeUniform<T>(), T(1e-7));
+    T radius = __builtin_elementwise_sqrt(-2 * __builtin_elementwise_log(u));
+    T angle = T(2 * M_PI * takeUniform<T>());
+    return {radius * __builtin_elementwise_sin(angle),
+            radius * __builtin_elementwise_cos(angle)};
   }
 
   /// In [0, limit). Drops the smallest draws, so that each result is left with

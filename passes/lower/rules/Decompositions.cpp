@@ -1,4 +1,4 @@
-// Factors, inverses and determinants of batches of matrices.
+// Factors, inverses, determinants and eigenvalues of batches of matrices.
 
 #include "dialects/tf/DType.h"
 #include "passes/lower/RuleTable.h"
@@ -137,6 +137,38 @@ static Tensors qr(Node &node) {
   return toOutputType(node, factors);
 }
 
+/// The signs of singular vectors and eigenvectors hang on the rounding of every
+/// step that finds them, so no other code can give TensorFlow's.
+static Tensors withoutVectors(Node &node, const Tensor &values,
+                              llvm::StringRef flag) {
+  bool areUsed = llvm::any_of(node.getUses(), [](mlir::OpOperand &use) {
+    return mlir::cast<mlir::OpResult>(use.get()).getResultNumber() > 0;
+  });
+  if (node.attr<bool>(flag, true) && areUsed)
+    refuse("the vectors are not supported, only the values");
+  Tensors results(node.getNumOutputs(), uninitialized({0}, values.getType()));
+  results.front() = values;
+  return toOutputType(node, results);
+}
+
+static Tensors svd(Node &node) {
+  node.ignore({"full_matrices"});
+  Matrices a(node, 0);
+  Tensor values =
+      callRuntime(a.getFunction("singular_values"),
+                  {product(a.batch), a.rows, a.columns, a.elements},
+                  a.makeResult(join({a.batch, min(a.rows, a.columns)})))[0];
+  return withoutVectors(node, values, "compute_uv");
+}
+
+static Tensors selfAdjointEig(Node &node) {
+  Matrices a = getSquare(node);
+  Tensor values = callRuntime(a.getFunction("eigenvalues"),
+                              {product(a.batch), a.rows, a.elements},
+                              a.makeResult(join({a.batch, a.rows})))[0];
+  return withoutVectors(node, values, "compute_v");
+}
+
 void addDecompositionsRules(RuleTable &rules) {
   auto add = [&](llvm::ArrayRef<llvm::StringRef> ops, llvm::StringRef signature,
                  auto lower) {
@@ -154,6 +186,14 @@ void addDecompositionsRules(RuleTable &rules) {
   add({"LogMatrixDeterminant"}, "T -> sign:T, log_abs_determinant:T",
       logMatrixDeterminant);
   add({"Qr"}, "T -> q:T, r:T", qr);
+
+  constexpr llvm::StringLiteral valuesOnly =
+      "Complex dtypes are not supported. Only the values may be used, not the "
+      "vectors.";
+  for (llvm::StringRef op : {"Svd", "BatchSvd"})
+    rules.add(op, "T -> s:T, u:T, v:T", svd).limit(valuesOnly);
+  for (llvm::StringRef op : {"SelfAdjointEigV2", "BatchSelfAdjointEigV2"})
+    rules.add(op, "T -> e:T, v:T", selfAdjointEig).limit(valuesOnly);
 }
 
 } // namespace firn

@@ -1,4 +1,4 @@
-"""Factors, inverses, solutions and determinants of matrices."""
+"""Factors, inverses, solutions, determinants and eigenvalues of matrices."""
 
 import numpy as np
 import pytest
@@ -74,6 +74,49 @@ def test_qr(check, dtype, tolerance):
     check(graph, first, more_calls=more, tolerance=tolerance, threads=(1, 2))
 
 
+@both_widths
+def test_singular_values_and_eigenvalues(check, dtype, tolerance):
+    def graph(a, unit):
+        order = tf.reduce_min(tf.shape(a)[1:])
+        square = a[:, :order, :order] * unit
+        return [
+            tf.linalg.svd(a * unit, compute_uv=False) / unit,
+            tf.linalg.svd(a, full_matrices=True)[0],
+            tf.linalg.eigvalsh(square) / unit,
+            tf.linalg.eigh(square)[0] / unit,
+        ]
+
+    shapes = [(2, 3, 7), (1, 1, 1), (0, 2, 2), (2, 0, 3), (2, 1, 5), (30, 41, 20)]
+    matrices = [normal(*shape) for shape in shapes]
+    steps = np.arange(21)
+    matrices += [
+        well_conditioned(1, 130),
+        np.zeros((1, 3, 3)),
+        np.ones((1, 40, 33)),
+        [np.eye(21), np.eye(21, k=-1), np.diag(abs(steps - 10)) + np.eye(21, k=-1)],
+        normal(2, 21, 21) * 0.01**steps * 0.01 ** steps[:, None],
+    ]
+    more = [(np.asarray(a, dtype), dtype(1)) for a in matrices]
+    first = normal(3, 6, 4, dtype=dtype)
+    more += [(first, dtype(1e30)), (first, dtype(1e-30))]
+    check(graph, first, dtype(1), more_calls=more, tolerance=tolerance, threads=(1, 2))
+
+
+def test_singular_values_of_matrices_that_are_not_finite(check):
+    a = np.float32([[[1, x], [2, 3]] for x in (np.nan, 4, np.inf)])
+    check(lambda a: tf.linalg.svd(a, compute_uv=False), a, dynamic=False)
+
+
+def test_eigenvalues_of_a_matrix_that_is_not_finite(refused):
+    a = np.float32([np.eye(2), [[1, 0], [np.nan, 4]]])
+    refused(tf.linalg.eigvalsh, a, mentions=["matrix 1", "not finite"])
+
+
+@pytest.mark.parametrize("function", [tf.linalg.svd, tf.linalg.eigh])
+def test_vectors_are_refused(refused, function):
+    refused(function, normal(3, 3), mentions="only the values", when="compile")
+
+
 def test_triangular_solve_broadcasts(check):
     a = normal(3, 1, 4, 4) + 5 * np.eye(4, dtype=np.float32)
     more = [(a[:1], normal(1, 4, 2)), (a.reshape(1, 3, 4, 4), normal(1, 4, 1))]
@@ -91,9 +134,11 @@ def test_determinants_of_degenerate_matrices(check):
             [[0, 0], [0, 0]],
             [[np.nan, 2], [2, 4]],
             [[np.inf, 2], [2, 4]],
+            [[0, np.inf], [0, 4]],
+            [[0, 2], [np.nan, 4]],
         ]
     )
-    check(lambda a: [tf.linalg.det(a), tf.linalg.slogdet(a)[1]], a)
+    check(lambda a: [tf.linalg.det(a), *tf.linalg.slogdet(a)], a)
 
 
 def test_indefinite_matrix_has_a_factor_of_nans(check):

@@ -48,6 +48,46 @@ def test_integers(check, dtype):
     check(graph, dtype(-3), dtype(100), more_calls=[widest, (dtype(5), dtype(6))])
 
 
+def test_gamma_and_poisson(check):
+    def graph(shape, x, seed):
+        whole = {"shape": tf.concat([shape, tf.shape(x)], 0)}
+        key, counter, alg = ops.StatelessRandomGetKeyCounterAlg(seed=seed)
+        wide = tf.cast(x, tf.float64)
+        return [
+            ops.RandomGamma(shape=shape, alpha=x, **SEEDS),
+            ops.RandomGamma(shape=shape[:0], alpha=tf.cast(x, tf.float16), seed=1),
+            ops.StatelessRandomGammaV2(**whole, seed=seed, alpha=wide),
+            ops.StatelessRandomGammaV3(
+                **whole, key=key, counter=counter, alg=alg, alpha=x
+            ),
+            ops.RandomPoissonV2(shape=shape, rate=x, dtype=tf.float32, **SEEDS),
+            ops.RandomPoissonV2(shape=shape, rate=wide, **SEEDS),
+            ops.RandomPoissonV2(shape=[40], rate=65400, dtype=tf.float16, seed=1),
+            ops.StatelessRandomPoisson(**whole, seed=seed, lam=x, dtype=tf.int32),
+        ]
+
+    x = np.float32([[0, 0.01, 0.5, 1, 1.5], [9.99, 10, 37.5, 1e4, np.inf]])
+    more = [(shape, x, [3, -4]) for shape in [*SHAPES[1:-1], [31, 19]]]
+    more.append((SHAPES[0], x[:0], [3, -4]))
+    shapes = [[2], [None, None], [2]]
+    check(graph, SHAPES[0], x, [1, 2], dynamic=shapes, more_calls=more, threads=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("graph", "mentions"),
+    [
+        (lambda x: ops.RandomGamma(shape=[2], alpha=x), "element 1 of alpha"),
+        (lambda x: ops.RandomPoissonV2(shape=[2], rate=x), "element 1 of the rate"),
+        (
+            lambda x: ops.StatelessRandomGammaV2(shape=[2, 3], seed=[1, 2], alpha=x),
+            "3 and 2",
+        ),
+    ],
+)
+def test_parameters_that_give_no_sample(refused, graph, mentions):
+    refused(graph, [1, np.nan], dynamic=True, mentions=mentions)
+
+
 def test_empty_range(refused):
     def graph(low):
         return tf.random.uniform([3], low, 5, tf.int32)
