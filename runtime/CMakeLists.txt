@@ -53,9 +53,11 @@ set(model_sources
   data/Elements.cpp
   data/Files.cpp
   data/Function.cpp
+  data/Groups.cpp
   data/Inflate.cpp
   data/Iterators.cpp
   data/Mapping.cpp
+  data/MatchingFiles.cpp
   data/Memory.cpp
   data/Records.cpp
   data/Sequences.cpp

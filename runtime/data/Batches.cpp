@@ -2,6 +2,7 @@
 
 #include "runtime/core/ShapeText.h"
 #include "runtime/data/Dataset.h"
+#include "runtime/data/Failure.h"
 
 using namespace firn::rt;
 using namespace firn::rt::data;
@@ -10,6 +11,8 @@ namespace {
 struct Batching {
   int64_t size;
   bool dropsRemainder;
+  /// With a map before it. The options decide if this is unset.
+  Fusion fusion;
 
   int64_t countBatches(int64_t cardinality) const {
     if (cardinality < 0)
@@ -57,7 +60,12 @@ protected:
 
 class Batch : public Batcher {
 public:
-  using Batcher::Batcher;
+  Batch(Dataset &dataset, const Scope &scope, const Batching &batching)
+      : Batcher(dataset, scope, batching),
+        isFused(dataset.getInput().isMap() &&
+                (batching.fusion == Fusion::Unset
+                     ? scope.fusions.batch
+                     : batching.fusion) != Fusion::Off) {}
 
   Element next() override {
     int64_t count = 0;
@@ -76,6 +84,8 @@ public:
         if (!batch->append(i, row.data, countValues(row)))
           return nullptr;
       }
+    if (isFused && instance->status == FIRN_NODE_FAILED)
+      dropRest(batching.size - count - 1);
     if (!isComplete(count))
       return nullptr;
     if (!mismatch.position)
@@ -93,6 +103,18 @@ private:
     int64_t position = 0, column;
     firn_tensor row;
   };
+
+  /// Fused with a map, a batch that fails still takes all of its elements.
+  void dropRest(int64_t count) {
+    Failure failure;
+    failure.take(instance);
+    for (; count && input && !hasFailed(); --count)
+      if (!pullAndCleanUp() && instance->status == FIRN_NODE_FAILED)
+        failure.take(instance);
+    failure.report(instance);
+  }
+
+  const bool isFused;
 };
 
 /// The dataset holds the padded shape of each column, and then its padding.
@@ -172,18 +194,19 @@ private:
 
 extern "C" void firn_rt_data_batch(firn_instance *instance, const char *node,
                                    int64_t site, int64_t size,
-                                   bool dropsRemainder, int64_t *handle) {
+                                   bool dropsRemainder, Fusion fusion,
+                                   int64_t *handle) {
   Maker maker(instance, node, site, handle);
-  Batching batching{size, dropsRemainder};
+  Batching batching{size, dropsRemainder, fusion};
   maker.finish<Batch>(batching.countBatches(maker.getCardinality()), batching);
 }
 
 extern "C" void firn_rt_data_padded_batch(firn_instance *instance,
                                           const char *node, int64_t site,
                                           int64_t size, bool dropsRemainder,
-                                          int64_t *handle) {
+                                          Fusion fusion, int64_t *handle) {
   Maker maker(instance, node, site, handle);
-  Batching batching{size, dropsRemainder};
+  Batching batching{size, dropsRemainder, fusion};
   maker.finish<PaddedBatch>(batching.countBatches(maker.getCardinality()),
                             batching);
 }

@@ -1,50 +1,10 @@
-// Datasets that keep elements to give them later: caches, windows and groups.
+// Datasets that keep elements to give them later: caches and windows.
 
-#include "runtime/data/Function.h"
-
-#include <stdlib.h>
+#include "runtime/data/Failure.h"
+#include "runtime/data/Replay.h"
 
 using namespace firn::rt;
 using namespace firn::rt::data;
-
-namespace {
-/// Gives kept elements, or those of their columns that start at `first`.
-class Replay : public Cursor {
-public:
-  struct Settings {
-    Ref<Elements> elements;
-    int64_t first;
-  };
-  Replay(Dataset &dataset, const Scope &, const Settings &settings)
-      : Cursor(dataset), elements(settings.elements), first(settings.first),
-        views(instance, elements->spec.count) {}
-
-  Element next() override {
-    if (position == elements->items.size())
-      return nullptr;
-    return elements->items[position++].view(elements->spec, views) + first;
-  }
-
-private:
-  Ref<Elements> elements;
-  int64_t first, position = 0;
-  Views views;
-};
-} // namespace
-
-static Ref<Dataset> makeWindow(const Dataset &origin,
-                               const Ref<Elements> &elements, int64_t first,
-                               int64_t columns) {
-  Ref<Dataset> window = make<DatasetOf<Replay>>(
-      origin.instance, Replay::Settings{elements, first}, origin.instance,
-      origin.node, Spec{columns, elements->spec.columns + first}, Ref<Record>(),
-      0);
-  if (window) {
-    window->cardinality = elements->items.size();
-    window->depth = origin.depth;
-  }
-  return window;
-}
 
 namespace {
 /// Fills the cache, which counts only once a pass is complete.
@@ -98,154 +58,86 @@ public:
   Window(Dataset &dataset, const Scope &scope, const Settings &settings)
       : Stage(dataset, scope), settings(settings),
         given(dataset.getInput().spec),
-        ahead(make<Elements>(instance, instance, given)),
+        ahead(make<Elements>(instance, instance, given)), gaps(instance),
         windows(make<Record>(instance, instance, dataset.spec)),
         views(instance, given.count) {}
 
   Element next() override {
-    Array<Packed> &items = ahead->items;
-    while (skipped && pull())
-      --skipped;
-    while (!hasFailed() && items.size() < settings.getSpan())
-      if (Element element = pull(); !element || !ahead->add(element))
-        break;
-    if (hasFailed() || !items.size() ||
-        (settings.dropsRemainder && items.size() < settings.getSpan()))
+    if (!readAhead())
       return nullptr;
-
     Ref<Elements> chosen = make<Elements>(instance, instance, given);
-    int64_t count = (items.size() - 1) / settings.stride + 1;
+    for (const Gap &gap : gaps)
+      if (gap.position % settings.stride == 0)
+        gap.failure.report(instance);
+    int64_t count = (countAhead() - 1) / settings.stride + 1;
     for (int64_t i = 0; i < count && !hasFailed(); ++i)
-      chosen->add(items[i * settings.stride].view(given, views));
+      chosen->add(ahead->items[first + i * settings.stride].view(given, views));
     for (int64_t i = 0; i < given.count && !hasFailed(); ++i)
       windows->set(i, {makeWindow(*dataset, chosen, i, 1).get()});
-    skipped = settings.shift > items.size() ? settings.shift - items.size() : 0;
-    items.dropFront(settings.shift - skipped);
+    shift();
     return hasFailed() ? nullptr : windows->get();
   }
 
 private:
+  /// An element that has failed keeps its place, and fails the windows that
+  /// would have held it.
+  struct Gap {
+    int64_t position;
+    Failure failure;
+  };
+
+  int64_t countAhead() const { return ahead->items.size() - first; }
+  /// Whether there is another window.
+  bool readAhead();
+  void shift();
+
   Settings settings;
   Spec given;
   Ref<Elements> ahead;
+  /// Where the next window starts in `ahead`. The places of gaps count from it.
+  int64_t first = 0;
+  Array<Gap> gaps;
   /// How many elements lie between the last window and the next.
   int64_t skipped = 0;
   Ref<Record> windows;
   Views views;
 };
-
-/// Hands each group to a function when it is full, and the rest at the end, in
-/// the order of their keys.
-class GroupByWindow : public Stage {
-public:
-  struct Settings {
-    Callback key, reduce, windowSize;
-  };
-  GroupByWindow(Dataset &dataset, const Scope &scope, const Settings &settings)
-      : Stage(dataset, scope), getKey(dataset, scope, settings.key),
-        reduce(dataset, scope, settings.reduce),
-        getWindowSize(dataset, scope, settings.windowSize), scope(scope),
-        groups(instance), numbers{} {}
-  ~GroupByWindow() override { numbers.clear(instance->allocator); }
-
-  Element next() override {
-    while (true) {
-      if (Element element = inner ? inner->next() : nullptr)
-        return element;
-      if (hasFailed())
-        return nullptr;
-      inner = {};
-      Group *group = input ? fillGroup() : nullptr;
-      if (hasFailed() || (!group && !(group = findRemainder())))
-        return nullptr;
-      flush(*group);
-    }
-  }
-
-private:
-  struct Group {
-    int64_t key, windowSize;
-    Ref<Elements> elements;
-  };
-
-  Group *findGroup(const firn_tensor &key);
-  Group *fillGroup();
-  Group *findRemainder();
-  void flush(Group &group);
-
-  Function getKey, reduce, getWindowSize;
-  Scope scope;
-  Array<Group> groups;
-  /// By a key's hash, its place in `groups` plus one.
-  CounterTable numbers;
-  /// That of the one key whose hash is 0.
-  uint64_t numberOfZero = 0;
-  /// How many groups have been looked at since the input ended.
-  int64_t drained = 0;
-  Ref<Cursor> inner;
-};
 } // namespace
 
-GroupByWindow::Group *GroupByWindow::findGroup(const firn_tensor &key) {
-  // Both steps can be undone, so keys differ exactly if their hashes do.
-  uint64_t hash =
-      __builtin_bswap64(getScalar<uint64_t>(key) * 0x9e3779b97f4a7c15);
-  uint64_t *number =
-      hash ? numbers.find(hash, instance->allocator) : &numberOfZero;
-  if (!number) {
-    failForMemory(instance, dataset->node);
-    return nullptr;
+bool Window::readAhead() {
+  Array<Packed> &items = ahead->items;
+  while (input && !hasFailed() && countAhead() < settings.getSpan()) {
+    Element element = pullAndCleanUp();
+    Failure failure;
+    if (instance->status == FIRN_NODE_FAILED)
+      failure.take(instance);
+    else if (!element)
+      break;
+    if (skipped)
+      --skipped;
+    else if (element)
+      ahead->add(element);
+    else if (gaps.emplace(Gap{countAhead(), failure}) &&
+             !items.emplace(instance))
+      gaps.truncate(gaps.size() - 1);
   }
-  if (*number)
-    return &groups[int64_t(*number) - 1];
-  Element result = getWindowSize(&key);
-  if (!result)
-    return nullptr;
-  auto size = getScalar<int64_t>(*result);
-  if (size <= 0)
-    dataset->refuse("the size of a window must be positive, not %" PRId64,
-                    size);
-  else if (groups.emplace(Group{getScalar<int64_t>(key), size}))
-    *number = groups.size();
-  return hasFailed() ? nullptr : groups.end() - 1;
+  return !hasFailed() && countAhead() &&
+         (!settings.dropsRemainder || countAhead() == settings.getSpan());
 }
 
-GroupByWindow::Group *GroupByWindow::fillGroup() {
-  while (Element element = pull()) {
-    Element key = getKey(element);
-    Group *group = key ? findGroup(*key) : nullptr;
-    if (group && !group->elements)
-      group->elements =
-          make<Elements>(instance, instance, dataset->getInput().spec);
-    if (hasFailed() || !group->elements->add(element))
-      return nullptr;
-    if (group->elements->items.size() == group->windowSize)
-      return group;
+void Window::shift() {
+  int64_t dropped = __builtin_elementwise_min(settings.shift, countAhead());
+  skipped = settings.shift - dropped;
+  first += dropped;
+  // The rest moves to the front only once that is paid for.
+  if (first >= countAhead()) {
+    ahead->items.dropFront(first);
+    first = 0;
   }
-  return nullptr;
-}
-
-GroupByWindow::Group *GroupByWindow::findRemainder() {
-  if (!drained && groups.size())
-    qsort(groups.begin(), groups.size(), sizeof(Group),
-          [](const void *left, const void *right) {
-            int64_t a = static_cast<const Group *>(left)->key;
-            int64_t b = static_cast<const Group *>(right)->key;
-            return (a > b) - (a < b);
-          });
-  while (drained < groups.size())
-    if (Group &group = groups[drained++]; group.elements)
-      return &group;
-  return nullptr;
-}
-
-void GroupByWindow::flush(Group &group) {
-  Ref<Dataset> window =
-      makeWindow(*dataset, group.elements, 0, group.elements->spec.count);
-  group.elements = {};
-  firn_tensor arguments[] = {{&group.key}, {window.get()}};
-  if (window)
-    inner = reduce.open(arguments, scope.enter(1));
+  int64_t passed = 0;
+  for (Gap &gap : gaps)
+    passed += (gap.position -= dropped) < 0;
+  gaps.dropFront(passed);
 }
 
 extern "C" void firn_rt_data_cache(firn_instance *instance, const char *node,
@@ -264,14 +156,4 @@ extern "C" void firn_rt_data_window(firn_instance *instance, const char *node,
   if (int64_t least = dropsRemainder ? settings.getSpan() : 1; count >= 0)
     count = count < least ? 0 : (count - least) / shift + 1;
   maker.finish<Window>(count, settings);
-}
-
-extern "C" void firn_rt_data_group_by_window(
-    firn_instance *instance, const char *node, int64_t site, intptr_t key,
-    const int64_t *keySpecs, intptr_t reduce, const int64_t *reduceSpecs,
-    intptr_t size, const int64_t *sizeSpecs, int64_t *handle) {
-  Maker maker(instance, node, site, handle);
-  maker.finish<GroupByWindow>(
-      maker.getCardinality() == Infinite ? Infinite : Unknown,
-      {{key, keySpecs}, {reduce, reduceSpecs}, {size, sizeSpecs}});
 }

@@ -18,8 +18,8 @@ Dataset::Dataset(firn_instance *instance, const char *node, Spec spec,
       continue;
     const Dataset &inner = getInput(i);
     depth = inner.depth < depth ? depth : inner.depth + 1;
-    if (i < inputCount && inner.fusion != Fusion::Unset)
-      fusion = inner.fusion;
+    if (i < inputCount)
+      fusions.update(inner.fusions);
   }
   if (depth > MaxDepth)
     refuse("a pipeline may have at most %" PRId64 " steps", MaxDepth);
@@ -39,6 +39,17 @@ void Dataset::refuse(const char *format, ...) const {
   vsnprintf(cause, sizeof cause, format, arguments);
   va_end(arguments);
   failInNode(instance, FIRN_NODE_FAILED, node, "%s", cause);
+}
+
+Element Stage::pullAndCleanUp() {
+  Workspace::Mark mark = instance->buffers.mark();
+  if (!mark.buffer) {
+    failForMemory(instance, dataset->node);
+    return nullptr;
+  }
+  Element element = pull();
+  instance->buffers.freeSince(mark);
+  return element;
 }
 
 //===----------------------------------------------------------------------===//

@@ -42,7 +42,7 @@ struct Scope {
   CounterTable *draws;
   /// Hashes of the way from the root, and of its part that is not nested.
   uint64_t path, outerPath;
-  Fusion fusion;
+  Fusions fusions;
   /// Whether a function, such as that of `flat_map`, has given the dataset.
   bool isNested;
 };
@@ -59,6 +59,8 @@ public:
   /// A cursor for `count` passes, if this is a shuffle that fuses with a
   /// repeat.
   virtual Ref<Cursor> openRepeated(const Scope &scope, int64_t count);
+  /// Whether a batch can fuse with it.
+  virtual bool isMap() const { return false; }
 
   Dataset &getInput(int64_t number = 0) const {
     return *static_cast<Dataset *>(held->get()[number].data);
@@ -76,7 +78,7 @@ public:
   const Ref<Record> held;
   const int64_t inputCount;
   int64_t cardinality = Unknown;
-  Fusion fusion = Fusion::Unset;
+  Fusions fusions;
   /// How deep datasets nest in it.
   int64_t depth = 0;
 };
@@ -112,6 +114,9 @@ protected:
       input = {};
     return element;
   }
+  /// The same for a caller that goes on after a failure, whose buffers it
+  /// frees.
+  Element pullAndCleanUp();
   /// The same for `skip`.
   bool pass() {
     bool isThere = input && input->skip();

@@ -1,17 +1,13 @@
-// Opens, buffers and finds files.
+// Opens and buffers files.
 
 #include "runtime/data/Files.h"
 
-#include "runtime/core/Growing.h"
 #include "runtime/tables/TableView.h"
-#include "runtime/text/Arena.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -176,36 +172,3 @@ Element FileCursor::refuse(const char *format, ...) {
 }
 
 } // namespace firn::rt::data
-
-using namespace firn::rt;
-using namespace firn::rt::data;
-
-static int compareBytes(const void *left, const void *right) {
-  return compare(*static_cast<const Text *>(left),
-                 *static_cast<const Text *>(right));
-}
-
-/// The paths that match any of the patterns, sorted by their bytes.
-extern "C" void firn_rt_matching_files(firn_instance *instance,
-                                       const char *node, const Text *patterns,
-                                       int64_t count, SizedResult *results) {
-  Growing<Text> paths(instance, node);
-  FilePath pattern;
-  for (int64_t i = 0; i < count; ++i) {
-    if (!pattern.set(patterns[i]))
-      continue;
-    glob_t found = {};
-    if (glob(pattern.text, GLOB_NOSORT | GLOB_PERIOD, nullptr, &found) ==
-        GLOB_NOSPACE)
-      failForMemory(instance, node);
-    for (size_t j = 0; j < found.gl_pathc; ++j) {
-      const char *path = found.gl_pathv[j], *name = basename(path);
-      if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-        paths.push(copyText(instance, node, toText(path)));
-    }
-    globfree(&found);
-  }
-  if (paths.size() && !firn_rt_failed(instance))
-    qsort(paths.begin(), paths.size(), sizeof(Text), compareBytes);
-  results[0] = paths.release();
-}

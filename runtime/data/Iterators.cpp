@@ -15,7 +15,7 @@ namespace {
 struct Pass : Object {
   Pass(Dataset &dataset, uint64_t seed)
       : Object(dataset.instance), spec(dataset.spec), seed(seed) {
-    cursor = dataset.open({.draws = &draws, .fusion = dataset.fusion});
+    cursor = dataset.open({.draws = &draws, .fusions = dataset.fusions});
   }
   ~Pass() override {
     draws.clear(instance->allocator);

@@ -7,20 +7,56 @@ using namespace firn::rt;
 using namespace firn::rt::data;
 
 namespace {
-class Map : public Stage {
+/// A step whose function gives its elements.
+class Mapper : public Stage {
 public:
-  using Settings = Callback;
-  Map(Dataset &dataset, const Scope &scope, const Callback &callback)
-      : Stage(dataset, scope), function(dataset, scope, callback) {}
+  struct Settings {
+    Callback function;
+    bool keepsCardinality;
+  };
+  Mapper(Dataset &dataset, const Scope &scope, const Settings &settings)
+      : Stage(dataset, scope), function(dataset, scope, settings.function),
+        keepsCardinality(settings.keepsCardinality) {}
+
+protected:
+  Element call(Element arguments) {
+    Element results = function(arguments);
+    if (!results && instance->status == FIRN_END_OF_DATA)
+      endEarly();
+    return results;
+  }
+
+  Function function;
+
+private:
+  /// The function has read another iterator to its end.
+  [[gnu::cold]] void endEarly() {
+    instance->status = FIRN_OK;
+    if (keepsCardinality)
+      dataset->refuse("its function has read past the end of another dataset");
+    else
+      input = {};
+  }
+
+  bool keepsCardinality;
+};
+
+class Map : public Mapper {
+public:
+  using Mapper::Mapper;
 
   Element next() override {
     Element element = pull();
-    return element ? function(element) : nullptr;
+    return element ? call(element) : nullptr;
   }
   bool skip() override { return pass(); }
+};
 
-private:
-  Function function;
+class MapDataset : public DatasetOf<Map> {
+public:
+  using DatasetOf::DatasetOf;
+
+  bool isMap() const override { return true; }
 };
 
 class Filter : public Stage {
@@ -53,11 +89,10 @@ private:
 };
 
 /// The function maps the state and an element to the next state and an element.
-class Scan : public Stage {
+class Scan : public Mapper {
 public:
-  using Settings = Callback;
-  Scan(Dataset &dataset, const Scope &scope, const Callback &callback)
-      : Stage(dataset, scope), function(dataset, scope, callback),
+  Scan(Dataset &dataset, const Scope &scope, const Settings &settings)
+      : Mapper(dataset, scope, settings),
         arguments(instance, function.parameters.count),
         state(dataset.getTensors()) {
     if (!hasFailed())
@@ -71,7 +106,7 @@ public:
     int64_t carried = previous->spec.count - dataset->spec.count;
     for (int64_t i = 0; i < arguments.size(); ++i)
       arguments[i] = i < carried ? state[i] : element[i - carried];
-    Element results = function(arguments.begin());
+    Element results = call(arguments.begin());
     if (!results)
       return nullptr;
     function.results.swap(previous);
@@ -80,7 +115,6 @@ public:
   }
 
 private:
-  Function function;
   Views arguments;
   Element state;
   Ref<Record> previous;
@@ -92,8 +126,9 @@ public:
   struct Settings {
     Callback function;
     int64_t cycleLength, blockLength;
-    /// Whether an inner cursor's place is its slot, and not its element.
-    bool isPlacedBySlot;
+    /// If so, an inner cursor's place is its element and not its slot, and a
+    /// failure takes the turn of an element.
+    bool isParallel;
   };
   Interleave(Dataset &dataset, const Scope &scope, const Settings &settings)
       : Stage(dataset, scope), function(dataset, scope, settings.function),
@@ -103,24 +138,22 @@ public:
     while (input || openCount) {
       if (slot == cycle.size() && !cycle.emplace())
         return nullptr;
-      if (Ref<Cursor> &inner = cycle[slot]) {
-        if (Element element = inner->next()) {
-          if (++taken == settings.blockLength)
-            advance();
-          return element;
-        }
-        if (hasFailed())
-          return nullptr;
-        inner = {};
+      Slot &current = cycle[slot];
+      if (current.isOpen) {
+        Element element = current.inner ? current.inner->next() : nullptr;
+        if (element || hasFailed())
+          return give(element);
+        current = {};
         --openCount;
         advance();
-      } else if (Element element = pull()) {
-        int64_t place = settings.isPlacedBySlot ? slot : opened++;
-        if (!(inner = function.open(element, scope.enter(1 + place))))
-          return nullptr;
-        ++openCount;
-      } else if (hasFailed()) {
-        return nullptr;
+      } else if (Element element = pull(); element || hasFailed()) {
+        int64_t place = settings.isParallel ? opened++ : slot;
+        if (element)
+          current.inner = function.open(element, scope.enter(1 + place));
+        current.isOpen = current.inner || settings.isParallel;
+        openCount += current.isOpen;
+        if (!current.inner)
+          return give(nullptr);
       } else {
         advance();
       }
@@ -129,6 +162,19 @@ public:
   }
 
 private:
+  struct Slot {
+    /// Null in an open slot if it could not be made.
+    Ref<Cursor> inner;
+    bool isOpen = false;
+  };
+
+  /// `element` is null if the call has failed.
+  Element give(Element element) {
+    if ((element || settings.isParallel) && ++taken == settings.blockLength)
+      advance();
+    return element;
+  }
+
   /// The cycle grows only while there is input, however long it may be.
   void advance() {
     taken = 0;
@@ -139,7 +185,7 @@ private:
   Function function;
   Scope scope;
   Settings settings;
-  Array<Ref<Cursor>> cycle;
+  Array<Slot> cycle;
   int64_t slot = 0, taken = 0, openCount = 0, opened = 0;
 };
 } // namespace
@@ -149,8 +195,9 @@ extern "C" void firn_rt_data_map(firn_instance *instance, const char *node,
                                  const int64_t *specs, bool keepsCardinality,
                                  int64_t *handle) {
   Maker maker(instance, node, site, handle);
-  maker.finish<Map>(keepsCardinality ? maker.getCardinality() : Unknown,
-                    {function, specs});
+  maker.finishAs<MapDataset>(
+      keepsCardinality ? maker.getCardinality() : Unknown,
+      Map::Settings{{function, specs}, keepsCardinality});
 }
 
 extern "C" void firn_rt_data_filter(firn_instance *instance, const char *node,
@@ -167,20 +214,29 @@ extern "C" void firn_rt_data_scan(firn_instance *instance, const char *node,
                                   int64_t *handle) {
   Maker maker(instance, node, site, handle);
   maker.finish<Scan>(keepsCardinality ? maker.getCardinality() : Unknown,
-                     {function, specs});
+                     {{function, specs}, keepsCardinality});
 }
 
-/// A negative `cycleLength` asks for the number of cores.
-extern "C" void firn_rt_data_interleave(firn_instance *instance,
-                                        const char *node, int64_t site,
-                                        intptr_t function, const int64_t *specs,
-                                        int64_t cycleLength,
-                                        int64_t blockLength,
-                                        bool isPlacedBySlot, int64_t *handle) {
+/// TensorFlow's choice, from the calls that it would make at once: 0 for the
+/// sequential op, and negative if it tunes them. It then counts three threads
+/// to a slot.
+static int64_t chooseCycleLength(int64_t parallelCalls) {
+  int64_t cores = availableCores();
+  if (parallelCalls < 0)
+    return (cores + 2) / 3;
+  return parallelCalls && parallelCalls < cores ? parallelCalls : cores;
+}
+
+/// A negative `cycleLength` leaves the choice open.
+extern "C" void
+firn_rt_data_interleave(firn_instance *instance, const char *node, int64_t site,
+                        intptr_t function, const int64_t *specs,
+                        int64_t cycleLength, int64_t blockLength,
+                        int64_t parallelCalls, int64_t *handle) {
+  if (cycleLength < 0)
+    cycleLength = chooseCycleLength(parallelCalls);
   Maker(instance, node, site, handle)
-      .finish<Interleave>(Unknown,
-                          {{function, specs},
-                           cycleLength < 0 ? availableCores() : cycleLength,
-                           blockLength,
-                           isPlacedBySlot});
+      .finish<Interleave>(
+          Unknown,
+          {{function, specs}, cycleLength, blockLength, parallelCalls != 0});
 }

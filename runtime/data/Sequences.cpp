@@ -1,6 +1,7 @@
 // Datasets that choose among the elements of others by their positions.
 
 #include "runtime/data/Dataset.h"
+#include "runtime/data/Failure.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,7 @@ public:
   Ref<Cursor> openRepeated(const Scope &scope, int64_t count) override {
     return getInput().openRepeated(scope, count);
   }
+  bool isMap() const override { return getInput().isMap(); }
 };
 
 /// Does not even open its input.
@@ -44,7 +46,8 @@ private:
   int64_t left;
 };
 
-/// Drops `first` elements, and then `between` after each one that it gives.
+/// Drops `first` elements, and then `between` after each one that it gives. As
+/// in TensorFlow, a failure among those makes it count them afresh.
 class Skip : public Stage {
 public:
   struct Settings {
@@ -55,7 +58,7 @@ public:
   }
 
   Element next() override {
-    for (; left; --left)
+    for (int64_t i = 0; i < left; ++i)
       if (!pull())
         return nullptr;
     Element element = pull();
@@ -151,27 +154,20 @@ public:
   Element next() override {
     firn_tensor *view = views.begin();
     // After a failure the others move on too, so that all stay in step.
-    firn_status failure = FIRN_OK;
-    char message[sizeof instance->message];
+    Failure failure;
     for (int64_t i = 0; i < inputs.size(); ++i) {
       Element part = inputs[i]->next();
-      if (!part && !hasFailed()) {
+      if (hasFailed())
+        failure.take(instance);
+      else if (!part)
         inputs.truncate(0);
-      } else if (!part) {
-        if (!failure) {
-          failure = instance->status;
-          strcpy(message, instance->message);
-        }
-        instance->status = FIRN_OK;
-      }
       for (int64_t j = 0; part && j < dataset->getInput(i).spec.count; ++j) {
         view->data = part[j].data;
         setShape(*view++, part[j].rank, part[j].shape);
       }
     }
-    if (failure)
-      fail(instance, failure, "%s", message);
-    return inputs.size() && !failure ? views.begin() : nullptr;
+    failure.report(instance);
+    return inputs.size() && !hasFailed() ? views.begin() : nullptr;
   }
 
 private:
@@ -232,6 +228,8 @@ public:
       : Stage(dataset, scope) {}
 
   Element next() override {
+    if (!input)
+      return nullptr;
     Element element = pull();
     int64_t expected = dataset->cardinality;
     count += element != nullptr;
@@ -249,11 +247,7 @@ private:
 
 Element IgnoreErrors::next() {
   while (true) {
-    Workspace::Mark mark = instance->buffers.mark();
-    if (!mark.buffer)
-      return pull();
-    Element element = pull();
-    instance->buffers.freeSince(mark);
+    Element element = pullAndCleanUp();
     if (instance->status != FIRN_NODE_FAILED)
       return element;
     if (warns)
@@ -263,14 +257,14 @@ Element IgnoreErrors::next() {
 }
 
 extern "C" void firn_rt_data_same(firn_instance *instance, const char *node,
-                                  int64_t site, bool isRemoved, Fusion fusion,
-                                  int64_t *handle) {
+                                  int64_t site, bool isRemoved, Fusion repeat,
+                                  Fusion batch, int64_t *handle) {
   Maker maker(instance, node, site, handle);
   int64_t count = maker.getCardinality();
   Dataset *made = isRemoved ? maker.finishAs<Removed>(count)
                             : maker.finishAs<Dataset>(count);
-  if (made && fusion != Fusion::Unset)
-    made->fusion = fusion;
+  if (made)
+    made->fusions.update({repeat, batch});
 }
 
 extern "C" void firn_rt_data_take(firn_instance *instance, const char *node,

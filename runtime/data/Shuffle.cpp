@@ -171,9 +171,9 @@ Ref<Cursor> ShuffleDataset::open(const Scope &scope) {
 }
 
 Ref<Cursor> ShuffleDataset::openRepeated(const Scope &scope, int64_t count) {
-  bool fuses = scope.fusion == Fusion::Unset
+  bool fuses = scope.fusions.repeat == Fusion::Unset
                    ? settings.reshuffling != Reshuffling::Legacy
-                   : scope.fusion == Fusion::On;
+                   : scope.fusions.repeat == Fusion::On;
   if (!fuses || !count || settings.isRepeated ||
       settings.reshuffling == Reshuffling::Never)
     return {};

@@ -54,8 +54,20 @@ enum class Reshuffling : int64_t {
   Legacy,
 };
 
-/// Whether the options let a repeat fuse with the shuffle before it.
+/// Whether the options let a step fuse with the one before it.
 enum class Fusion : int64_t { Unset, Off, On };
+
+/// Those of TensorFlow's optimisations that change the elements.
+struct Fusions {
+  /// Takes what `other` sets.
+  void update(const Fusions &other) {
+    repeat = other.repeat == Fusion::Unset ? repeat : other.repeat;
+    batch = other.batch == Fusion::Unset ? batch : other.batch;
+  }
+
+  /// Of a repeat with a shuffle, and of a batch with a map.
+  Fusion repeat = Fusion::Unset, batch = Fusion::Unset;
+};
 
 } // namespace firn::rt::data
 

@@ -6,8 +6,17 @@
 
 namespace firn::rt {
 
+namespace {
+struct Source {
+  Text rest;
+  /// Some programs leave it out, and TensorFlow does not miss it.
+  Text trailer = literal(";");
+};
+} // namespace
+
 static int read(GifFileType *gif, GifByteType *to, int wanted) {
-  Text &rest = *static_cast<Text *>(gif->UserData);
+  Source &source = *static_cast<Source *>(gif->UserData);
+  Text &rest = source.rest.size ? source.rest : source.trailer;
   int64_t size = __builtin_elementwise_min(int64_t{wanted}, rest.size);
   memcpy(to, rest.data, size);
   rest = dropFront(rest, size);
@@ -66,7 +75,8 @@ void decodeGif(Text file, Image &image) {
   if (image.options.channels && image.options.channels != 3)
     return image.reject("a GIF can only be given 3 channels");
   int error = 0;
-  GifFileType *gif = DGifOpen(&file, read, &error);
+  Source source = {file};
+  GifFileType *gif = DGifOpen(&source, read, &error);
   if (gif && DGifSlurp(gif) == GIF_OK) {
     drawFrames(*gif, image);
   } else {

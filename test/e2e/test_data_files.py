@@ -71,6 +71,22 @@ def test_lines(session, tmp_path):
     )
 
 
+def test_matching_files(session, tmp_path, monkeypatch):
+    folder = tmp_path / "files"
+    for name in ["a/1.txt", ".hidden/2.txt", "b/.3.txt", "b/[x].txt", "4.txt"]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    monkeypatch.chdir(folder)
+    patterns = [
+        *("*.txt", "*/*.txt", "./*/?.txt", "a/../*.txt", "*/", "a//*", "*//*"),
+        *("4.txt", "a/", "", "none", "none/*", "b/[[]x].txt", "b/\\[x].txt"),
+        *(f"{folder}/[!a]*/*", f"file://{folder}/a/*"),
+    ]
+    fed = tf.placeholder(tf.string, [None])
+    session.entry("main", [fed], [tf.io.matching_files(fed)])
+    session.check(("main", patterns), *(("main", [one]) for one in patterns))
+
+
 def test_unreadable_files_are_named(read_all, tmp_path):
     read = read_all(lambda path: tf.data.TextLineDataset(path, "GZIP"))
     whole = gzip.compress(b"line\n" * 1000)

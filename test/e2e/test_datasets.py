@@ -121,6 +121,17 @@ def test_interleaving(session):
         nine.interleave(inner, 4, 2, num_parallel_calls=2, deterministic=True),
         nine.apply(experimental.parallel_interleave(inner, 3, 2)),
         nine.apply(experimental.parallel_interleave(inner, 4)),
+        *(nine.interleave(inner, num_parallel_calls=n) for n in (None, 1, -1)),
+    )
+
+
+def test_slices_of_a_list_of_datasets(session):
+    parts = [Dataset.range(3).batch(2), Dataset.range(3, 9).batch(3)]
+    named = Dataset.from_tensor_slices((parts, ["a", "b"]))
+    check_datasets(
+        session,
+        Dataset.from_tensor_slices(parts).interleave(lambda part: part, 2),
+        named.repeat(2).flat_map(lambda part, name: part.map(lambda x: (name, x))),
     )
 
 
@@ -212,10 +223,37 @@ def test_scans_windows_and_groups(session):
     )
 
 
+def test_windows_slide_over_a_long_span(session):
+    pairs = Dataset.range(400_000).window(2, 1, 200_000, drop_remainder=True)
+    total = pairs.flat_map(lambda pair: pair).reduce(np.int64(0), tf.add)
+    session.entry("main", outputs=[total])
+    assert session.run("main") == [[sum(range(400_000))]]
+
+
+def test_reducing_groups(session):
+    divisor, gain = (tf.Variable(np.int64(n)).read_value() for n in (3, 10))
+    reducer = experimental.Reducer(
+        lambda key: (tf.zeros([0], tf.int64), tf.as_string(key)),
+        lambda state, x: (tf.concat([state[0], [x * gain]], 0), state[1] + "!"),
+        lambda numbers, text: (text, numbers + divisor),
+    )
+    group = experimental.group_by_reducer(lambda x: 1 - x % divisor, reducer)
+    check_datasets(session, *(Dataset.range(n).apply(group) for n in (0, 8)))
+
+
 def test_sparse_and_ragged_elements(session):
     lines = Dataset.from_tensor_slices(WORDS)
     sparse = tf.sparse.from_dense(integers(0, 2, 4, 3, 2))
     ragged = tf.ragged.constant([[[1, 2], []], [], [[3], [4, 5, 6], [7]]])
+    blocks = Dataset.range(5).map(lambda n: tf.fill([n % 3, n], n))
+    spec = tf.SparseTensorSpec([None] * 3, tf.int64)
+    unbounded = tf.raw_ops.DenseToSparseBatchDataset(
+        input_dataset=experimental.to_variant(blocks),
+        batch_size=2,
+        row_shape=[4, -1],
+        output_types=[tf.variant],
+        output_shapes=[[3]],
+    )
     check_datasets(
         session,
         lines.map(lambda line: tf.string_split([line])).batch(2),
@@ -225,6 +263,9 @@ def test_sparse_and_ragged_elements(session):
         lines.batch(2).map(tf2.strings.split).batch(2),
         Dataset.from_tensor_slices(ragged).repeat(2).batch(4).unbatch(),
         Dataset.range(4).map(lambda n: tf.fill([n, 2], n)).ragged_batch(3, True),
+        blocks.sparse_batch(2, [4, 5]),
+        experimental.from_variant(unbounded, spec),
+        lines.sparse_batch(3, np.int64([])),
     )
 
 
@@ -442,6 +483,9 @@ def test_errors(session):
         "end of sequence": three.skip(3),
         "different shapes": three.map(tf.range).batch(3),
         "larger than the padded size 1": three.map(tf.range).padded_batch(3, [1]),
+        "larger than the 1 of the row": three.map(tf.range)
+        .sparse_batch(3, [1])
+        .map(lambda x: x.values),
         "division by zero": three.map(lambda x: 1 // x),
         "must be greater than 0, not 0": three.batch(size),
         "said to have 4": three.apply(experimental.assert_cardinality(4)).batch(9),
@@ -465,6 +509,42 @@ def test_errors(session):
 def test_ignore_errors_keeps_a_zip_in_step(session):
     quotients = Dataset.range(-2, 3).map(lambda x: 6 // x)
     check_datasets(session, Dataset.zip((quotients, Dataset.range(9))).ignore_errors())
+
+
+def test_what_a_failure_costs(session):
+    def failing(period):
+        return Dataset.range(20).map(lambda x: x + 0 // (x % period - 1))
+
+    def inner(x):
+        return failing(4).take(6 // (x - 1) % 9).map(lambda y: y + 100 * x)
+
+    unfused = tf.data.Options()
+    unfused.experimental_optimization.map_and_batch_fusion = False
+    datasets = [
+        failing(4).skip(3),
+        failing(4).shard(3, 2),
+        *(
+            failing(7).window(*sizes).flat_map(lambda window: window.batch(9))
+            for sizes in [(3, 2), (2, 1, 3, True), (1, 4)]
+        ),
+        failing(7).batch(3),
+        failing(7).prefetch(1).batch(3),
+        failing(7).batch(3).with_options(unfused),
+        *(Dataset.range(5).interleave(inner, 2, 2, calls) for calls in (None, 2)),
+    ]
+    check_datasets(session, *(dataset.ignore_errors() for dataset in datasets))
+
+
+def test_a_map_that_reads_another_iterator_to_its_end(session):
+    def read(keeps_cardinality):
+        iterator = tf.data.make_one_shot_iterator(Dataset.range(5))
+        nine = (tf2.data.Dataset if keeps_cardinality else Dataset).range(9)
+        return nine.map(lambda _: iterator.get_next()).batch(9).get_single_element()
+
+    session.entry("ends", outputs=[read(False)])
+    session.entry("fails", outputs=[read(True)])
+    session.check("ends")
+    session.refused("fails", mentions="read past the end of another dataset")
 
 
 def test_what_is_not_supported_is_named(session):

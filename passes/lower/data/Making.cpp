@@ -5,7 +5,6 @@
 #include "dialects/tf/DType.h"
 #include "passes/lower/Strings.h"
 #include "passes/lower/objects/SharedResource.h"
-#include "runtime/data/Spec.h"
 
 #include "llvm/Support/InterleavedRange.h"
 #include "llvm/Support/xxhash.h"
@@ -122,12 +121,42 @@ Tensor firn::makeDataset(const Recipe &recipe) {
   return makeHandle(Dataset{fromScalar(handle), recipe.type, nullptr, depth});
 }
 
+Tensor firn::listElements(ArrayRef<Tensor> values, size_t width) {
+  Recipe recipe{.kind = "tensors",
+                .type = getElementType(values.take_front(width)),
+                .held = Tensors(values),
+                .arguments = {Scalar(values.size() / width)}};
+  for (; !values.empty(); values = values.drop_front(width))
+    widen(recipe.type, getElementType(values.take_front(width)));
+  return makeDataset(recipe);
+}
+
+Tensor firn::zipDatasets(ArrayRef<Tensor> datasets) {
+  Recipe recipe{"zip", {}, Tensors(datasets)};
+  if (datasets.empty())
+    refuse("needs at least one dataset");
+  for (const Tensor &input : datasets)
+    llvm::append_range(recipe.type, getDataset(input).type);
+  return makeDataset(recipe);
+}
+
+Tensor firn::stackDatasets(ArrayRef<Tensor> datasets) {
+  if (!Objects::get().find<Dataset>(datasets.front()))
+    refuse(
+        "can stack tensors and datasets, but no other variants or resources");
+  if (TensorBuilder::get().failed())
+    return makeAbsent();
+  Dataset listed = getDataset(listElements(datasets, 1));
+  listed.stacked = datasets.size();
+  return makeHandle(listed);
+}
+
 Recipe firn::startFromInput(Node &node, StringRef kind) {
   return {kind, getDataset(node.input(0)).type, {node.input(0)}};
 }
 
 void firn::addBatching(Recipe &recipe, const Scalar &size,
-                       const Scalar &dropsRemainder) {
+                       const Scalar &dropsRemainder, rt::data::Fusion fusion) {
   bool isFull =
       dropsRemainder.getInteger().value_or(0) || size.getInteger() == 1;
   for (Component &component : recipe.type) {
@@ -136,7 +165,7 @@ void firn::addBatching(Recipe &recipe, const Scalar &size,
     component.shape.insert(component.shape.begin(),
                            isFull ? size.getInteger().value_or(-1) : -1);
   }
-  recipe.arguments = {size, dropsRemainder};
+  recipe.arguments = {size, dropsRemainder, asWord(fusion)};
 }
 
 bool firn::dropFirstAxis(ElementType &type) {

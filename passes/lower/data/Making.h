@@ -5,12 +5,16 @@
 
 #include "passes/lower/RuleTable.h"
 #include "passes/lower/objects/Objects.h"
+#include "runtime/data/Spec.h"
 
 namespace firn {
 
 using RuntimeArgument = std::variant<Tensor, Scalar>;
 
 inline Scalar asBool(const Scalar &x) { return x.as(dtype::boolean()); }
+template <typename Enum> Scalar asWord(Enum value) {
+  return llvm::to_underlying(value);
+}
 
 /// Calls a function of the runtime that gives one word.
 Scalar callForWord(const llvm::Twine &function,
@@ -39,12 +43,20 @@ struct Recipe {
 
 Tensor makeDataset(const Recipe &recipe);
 
+/// A dataset whose elements are the values in turn, `width` of them to each.
+Tensor listElements(llvm::ArrayRef<Tensor> values, size_t width);
+Tensor zipDatasets(llvm::ArrayRef<Tensor> datasets);
+/// A vector of datasets; see `Dataset::stacked`.
+Tensor stackDatasets(llvm::ArrayRef<Tensor> datasets);
+
 /// A recipe for a dataset with the elements' type of the node's first input.
 Recipe startFromInput(Node &node, llvm::StringRef kind);
 
 /// Makes it a recipe for batches of the elements that it has so far.
+/// `fusion` is that with a map that gives them.
 void addBatching(Recipe &recipe, const Scalar &size,
-                 const Scalar &dropsRemainder);
+                 const Scalar &dropsRemainder,
+                 rt::data::Fusion fusion = rt::data::Fusion::Off);
 /// Makes it the type of its rows. Refuses scalars, and then returns false.
 bool dropFirstAxis(ElementType &type);
 

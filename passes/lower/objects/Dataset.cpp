@@ -8,8 +8,8 @@
 using namespace firn;
 
 Component Component::of(const Tensor &x) {
-  if (const auto *dataset = Objects::get().find<Dataset>(x))
-    return {Nested, x.getType(), {}, dataset->type};
+  if (Objects::get().find<Dataset>(x))
+    return {Nested, x.getType(), {}, getDataset(x).type};
   const auto *boxes = Objects::get().find<Boxes>(x);
   if (isHandleType(unbox(x).getType()))
     refuse("an element of a dataset cannot hold a list, an optional or a "
@@ -56,10 +56,19 @@ bool firn::widen(ElementType &type, const ElementType &other) {
   return type != old;
 }
 
+bool Dataset::widen(const Dataset &other) {
+  if (stacked != other.stacked)
+    refuse("the number of datasets in a vector must be known at compile time");
+  depth = std::min(depth, other.depth);
+  return firn::widen(type, other.type);
+}
+
 Dataset firn::getDataset(const Tensor &handle) {
-  if (const auto *dataset = Objects::get().find<Dataset>(handle))
+  const auto *dataset = Objects::get().find<Dataset>(handle);
+  if (dataset && !dataset->stacked)
     return *dataset;
-  refuse("needs a dataset, and got another kind of value");
+  refuse(dataset ? "only from_tensor_slices can take a vector of datasets"
+                 : "needs a dataset, and got another kind of value");
   return {uninitialized({}, dtype::int64()), {}, nullptr};
 }
 

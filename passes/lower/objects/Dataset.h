@@ -39,10 +39,7 @@ ElementType getElementType(llvm::ArrayRef<Tensor> values);
 bool widen(ElementType &type, const ElementType &other);
 
 struct Dataset {
-  bool widen(const Dataset &other) {
-    depth = std::min(depth, other.depth);
-    return firn::widen(type, other.type);
-  }
+  bool widen(const Dataset &other);
   void forEachPart(llvm::function_ref<void(Tensor &)> visit) { visit(handle); }
 
   /// See runtime/data/Dataset.h.
@@ -53,6 +50,9 @@ struct Dataset {
   std::shared_ptr<const InlinedScan> scan;
   /// The steps that are known to lead up to it. Loops may add more.
   int64_t depth = 0;
+  /// If set, the value is a vector of so many datasets, and the other fields
+  /// are those of a dataset that has them as its elements.
+  std::optional<int64_t> stacked = {};
 };
 
 /// Refuses another kind of value, and then gives a stand-in.

@@ -1,6 +1,7 @@
 // The transformations of datasets that call functions. Those that TensorFlow
 // may run in parallel run in order.
 
+#include "dialects/tf/Closures.h"
 #include "passes/lower/data/Iteration.h"
 
 namespace firn {
@@ -27,7 +28,8 @@ static Tensor mapAndBatch(Node &node) {
   Recipe recipe{"batch", getDataset(mapped).type, {mapped}};
   size_t count = node.inputs().size();
   addBatching(recipe, getPositiveInput(node, count - 3, "the batch size"),
-              getScalarInput(node, count - 1, "drop_remainder"));
+              getScalarInput(node, count - 1, "drop_remainder"),
+              rt::data::Fusion::On);
   return makeDataset(recipe);
 }
 
@@ -73,16 +75,26 @@ static Tensor scan(Node &node) {
   }
 }
 
-/// With no inputs after the captured ones, the cycle has one slot.
-static Tensor interleave(Node &node) {
+namespace {
+enum class Interleaving : uint8_t {
+  /// One slot, and one call at once.
+  Flat,
+  Sequential,
+  /// The last input is the number of calls at once.
+  Parallel,
+  /// There are as many calls at once as slots.
+  LegacyParallel,
+};
+} // namespace
+
+template <Interleaving Kind> static Tensor interleave(Node &node) {
   constexpr int64_t automatic = -1;
   NodeFunction function(node, "f");
   Recipe recipe = startFromInput(node, "interleave");
   recipe.type = getInnerType(addCallback(recipe, function, recipe.type));
   size_t first = 1 + function.captured.size();
-  size_t settings = node.inputs().size() - first;
   Scalar cycle = 1, block = 1;
-  if (settings > 0) {
+  if (Kind != Interleaving::Flat) {
     cycle = getScalarInput(node, first, "the cycle's length");
     require((cycle > 0) | equal(cycle, automatic),
             "the cycle's length must be greater than 0, not {}",
@@ -90,32 +102,90 @@ static Tensor interleave(Node &node) {
     block = getPositiveInput(node, first + 1, "the block's length");
   }
   // Only the sequential op names its inner iterators by their slots.
-  recipe.arguments.append({cycle, block, asBool(settings == 2)});
+  Scalar calls = Kind == Interleaving::Sequential ? Scalar(0) : cycle;
+  if (Kind == Interleaving::Parallel) {
+    calls =
+        getScalarInput(node, node.inputs().size() - 1, "num_parallel_calls");
+    require((calls > 0) | equal(calls, automatic),
+            "num_parallel_calls must be greater than 0, not {}",
+            toIndex(calls));
+  }
+  recipe.arguments.append({cycle, block, calls});
   return makeDataset(recipe);
+}
+
+namespace {
+/// The functions of a node that has several. The dataset holds what all of them
+/// capture, which is every input after the first.
+class Functions {
+public:
+  explicit Functions(Node &node)
+      : node(node), captures(node.inputs().drop_front()) {}
+
+  Callback build(llvm::StringRef attribute,
+                 const ElementType &parameters) const {
+    NodeFunction function(node, attribute);
+    return captures.buildCallback(parameters, [&](auto arguments, auto all) {
+      return function.call(
+          arguments, all.slice(findFirst(attribute), function.captured.size()));
+    });
+  }
+
+  Tensor finish(Recipe recipe, llvm::ArrayRef<Callback> callbacks) const {
+    for (const Callback &callback : callbacks)
+      callback.addTo(recipe);
+    recipe.held = captures.getHeld();
+    return makeDataset(recipe);
+  }
+
+private:
+  /// Among all that is captured.
+  size_t findFirst(llvm::StringRef attribute) const {
+    for (const tf::Closure &closure : tf::getClosures(node.getOperation()))
+      if (closure.attribute == attribute && !closure.captured.empty())
+        return closure.captured.front()->getOperandNumber() - 1;
+    return 0;
+  }
+
+  Node &node;
+  Captures captures;
+};
+} // namespace
+
+static Component getKeyType() {
+  return {Component::Plain, dtype::int64(), {}, {}};
 }
 
 static Tensor groupByWindow(Node &node) {
   Recipe recipe = startFromInput(node, "group_by_window");
-  Captures captures(node.inputs().drop_front());
-  size_t first = 0;
-  auto build = [&](llvm::StringRef attribute, const ElementType &parameters) {
-    NodeFunction function(node, attribute);
-    size_t count = function.captured.size();
-    Callback callback =
-        captures.buildCallback(parameters, [&](auto arguments, auto all) {
-          return function.call(arguments, all.slice(first, count));
-        });
-    first += count;
-    callback.addTo(recipe);
-    return callback.results;
-  };
-  Component key{Component::Plain, dtype::int64(), {}, {}};
+  Functions functions(node);
   Component window{Component::Nested, node.getOutputType(), {}, recipe.type};
-  checkScalarResult(build("key_func", recipe.type), dtype::int64());
-  recipe.type = getInnerType(build("reduce_func", {key, window}));
-  checkScalarResult(build("window_size_func", {key}), dtype::int64());
-  recipe.held = captures.getHeld();
-  return makeDataset(recipe);
+  Callback key = functions.build("key_func", recipe.type);
+  checkScalarResult(key.results, dtype::int64());
+  Callback reduce = functions.build("reduce_func", {getKeyType(), window});
+  recipe.type = getInnerType(reduce.results);
+  Callback size = functions.build("window_size_func", {getKeyType()});
+  checkScalarResult(size.results, dtype::int64());
+  return functions.finish(recipe, {key, reduce, size});
+}
+
+static Tensor groupByReducer(Node &node) {
+  Recipe recipe = startFromInput(node, "group_by_reducer");
+  Functions functions(node);
+  Callback key = functions.build("key_func", recipe.type);
+  checkScalarResult(key.results, dtype::int64());
+  Callback start = functions.build("init_func", {getKeyType()});
+  // Sizes of the state that the function changes are left open in the next try.
+  for (ElementType state = start.results;;) {
+    ElementType parameters = state;
+    llvm::append_range(parameters, recipe.type);
+    Callback reduce = functions.build("reduce_func", parameters);
+    if (widen(state, reduce.results))
+      continue;
+    Callback finish = functions.build("finalize_func", state);
+    recipe.type = finish.results;
+    return functions.finish(recipe, {key, start, reduce, finish});
+  }
 }
 
 void addDatasetFunctionsRules(RuleTable &rules) {
@@ -145,25 +215,33 @@ void addDatasetFunctionsRules(RuleTable &rules) {
   add({"ScanDataset", "ExperimentalScanDataset"},
       "variant, Tstate, f:Targuments -> variant", scan);
 
-  add({"FlatMapDataset"}, "variant, f:Targuments -> variant", interleave);
+  using enum Interleaving;
+  add({"FlatMapDataset"}, "variant, f:Targuments -> variant", interleave<Flat>);
   add({"InterleaveDataset"}, "variant, f:Targuments, int64, int64 -> variant",
-      interleave);
+      interleave<Sequential>);
   add({"ParallelInterleaveDatasetV2", "ParallelInterleaveDatasetV3"},
-      "variant, f:Targuments, int64, int64, int64 -> variant", interleave);
+      "variant, f:Targuments, int64, int64, int64 -> variant",
+      interleave<Parallel>);
   add({"ParallelInterleaveDatasetV4"},
       "variant, f:Targuments, int64, int64, int64, int64, int64 -> variant",
-      interleave);
+      interleave<Parallel>);
   add({"ParallelInterleaveDataset", "ExperimentalParallelInterleaveDataset"},
       "variant, f:Targuments, int64, int64, bool, int64, int64 -> variant",
-      interleave);
+      interleave<LegacyParallel>);
   add({"LegacyParallelInterleaveDatasetV2"},
       "variant, f:Targuments, int64, int64, int64, int64 -> variant",
-      interleave);
+      interleave<LegacyParallel>);
   add({"GroupByWindowDataset", "ExperimentalGroupByWindowDataset"},
       "variant, key_func:Tkey_func_other_arguments, "
       "reduce_func:Treduce_func_other_arguments, "
       "window_size_func:Twindow_size_func_other_arguments -> variant",
       groupByWindow);
+  add({"GroupByReducerDataset", "ExperimentalGroupByReducerDataset"},
+      "variant, key_func:Tkey_func_other_arguments, "
+      "init_func:Tinit_func_other_arguments, "
+      "reduce_func:Treduce_func_other_arguments, "
+      "finalize_func:Tfinalize_func_other_arguments -> variant",
+      groupByReducer);
 }
 
 } // namespace firn

@@ -36,18 +36,11 @@ static Tensor tensors(Node &node) {
 
 static Tensor list(Node &node) {
   size_t width = node.attr<llvm::SmallVector<DType>>("output_types").size();
-  llvm::ArrayRef<Tensor> rest = node.inputs();
-  if (!width || rest.empty() || rest.size() % width) {
+  if (!width || node.inputs().empty() || node.inputs().size() % width) {
     refuse("needs a tensor for each component of each element");
     return makeAbsent();
   }
-  Recipe recipe{.kind = "tensors",
-                .type = getElementType(rest.take_front(width)),
-                .held = Tensors(rest),
-                .arguments = {Scalar(rest.size() / width)}};
-  for (; !rest.empty(); rest = rest.drop_front(width))
-    widen(recipe.type, getElementType(rest.take_front(width)));
-  return makeDataset(recipe);
+  return listElements(node.inputs(), width);
 }
 
 static Tensor randomNumbers(Node &node) {
@@ -59,19 +52,46 @@ static Tensor randomNumbers(Node &node) {
            asBool(node.attr<bool>("rerandomize_each_iteration", false))}});
 }
 
+static bool isStack(const Tensor &x) {
+  const auto *datasets = Objects::get().find<Dataset>(x);
+  return datasets && datasets->stacked;
+}
+
+/// Nothing for a scalar.
+static std::optional<Index> countRows(const Tensor &x) {
+  if (isStack(x))
+    return Index(*Objects::get().find<Dataset>(x)->stacked);
+  Tensor values = unbox(x);
+  return values.getRank() ? std::optional(values.getSize(0)) : std::nullopt;
+}
+
+static Tensor sliceTensors(llvm::ArrayRef<Tensor> tensors) {
+  Recipe recipe{.kind = "slices",
+                .type = getElementType(tensors),
+                .held = Tensors(tensors)};
+  return dropFirstAxis(recipe.type) ? makeDataset(recipe) : makeAbsent();
+}
+
+/// A vector of datasets is a dataset of its rows already.
+static Tensor sliceAny(const Tensor &x) {
+  if (!isStack(x))
+    return sliceTensors(x);
+  Dataset rows = *Objects::get().find<Dataset>(x);
+  rows.stacked.reset();
+  return makeHandle(rows);
+}
+
 static Tensor slices(Node &node) {
   node.ignore({"is_files", "replicate_on_split"});
-  Recipe recipe{.kind = "slices",
-                .type = getElementType(node.inputs()),
-                .held = Tensors(node.inputs())};
-  if (!dropFirstAxis(recipe.type))
-    return makeAbsent();
-  Index rows = getParts(node.input(0))[0].getSize(0);
-  for (const Tensor &x : node.inputs())
-    checkEqual(rows, getParts(x)[0].getSize(0),
-               "all components must have one size along the first axis, but "
-               "have {} and {}");
-  return makeDataset(recipe);
+  llvm::ArrayRef<Tensor> inputs = node.inputs();
+  for (const Tensor &x : inputs)
+    if (auto first = countRows(inputs[0]), own = countRows(x); first && own)
+      checkEqual(*first, *own,
+                 "all components must have one size along the first axis, but "
+                 "have {} and {}");
+  return llvm::any_of(inputs, isStack)
+             ? zipDatasets(llvm::map_to_vector(inputs, sliceAny))
+             : sliceTensors(inputs);
 }
 
 //===----------------------------------------------------------------------===//

@@ -4,17 +4,13 @@
 #include "passes/lower/RuntimeResults.h"
 #include "passes/lower/Strings.h"
 #include "passes/lower/data/Making.h"
-#include "runtime/data/Spec.h"
 #include "runtime/wire/Protobuf.h"
 
 namespace firn {
 
 using rt::data::Fusion;
+using rt::data::Fusions;
 using rt::data::Reshuffling;
-
-template <typename Enum> static Scalar asWord(Enum value) {
-  return llvm::to_underlying(value);
-}
 
 /// For a step whose inputs after the dataset are all passed on as scalars.
 static auto withScalars(llvm::StringRef kind) {
@@ -38,14 +34,7 @@ static Tensor shard(Node &node) {
   return makeDataset(recipe);
 }
 
-static Tensor zip(Node &node) {
-  Recipe recipe{"zip", {}, Tensors(node.inputs())};
-  if (recipe.inputs.empty())
-    refuse("needs at least one dataset");
-  for (const Tensor &input : recipe.inputs)
-    llvm::append_range(recipe.type, getDataset(input).type);
-  return makeDataset(recipe);
-}
+static Tensor zip(Node &node) { return zipDatasets(node.inputs()); }
 
 static Tensor concatenate(Node &node) {
   Recipe recipe = startFromInput(node, "concatenate");
@@ -96,10 +85,10 @@ static Scalar getDropsRemainder(Node &node, size_t inputsWithout) {
              : asBool(false);
 }
 
-static Tensor batch(Node &node) {
+template <Fusion WithMap> static Tensor batch(Node &node) {
   Recipe recipe = startFromInput(node, "batch");
   addBatching(recipe, getPositiveInput(node, 1, "the batch size"),
-              getDropsRemainder(node, 2));
+              getDropsRemainder(node, 2), WithMap);
   return makeDataset(recipe);
 }
 
@@ -234,54 +223,65 @@ template <bool IsRepeated> static Tensor shuffle(Node &node) {
 // Steps that keep the elements
 //===----------------------------------------------------------------------===//
 
-/// Such a step still stands between a shuffle and a repeat, whose fusion is the
-/// one optimisation of TensorFlow's that changes the elements.
-static Tensor keep(Node &node, const Scalar &isRemoved, Fusion fusion) {
+/// Such a step still stands between two that TensorFlow would fuse.
+static Tensor keep(Node &node, const Scalar &isRemoved, Fusions fusions = {}) {
   Recipe recipe = startFromInput(node, "same");
-  recipe.arguments = {asBool(isRemoved), asWord(fusion)};
+  recipe.arguments = {asBool(isRemoved), asWord(fusions.repeat),
+                      asWord(fusions.batch)};
   return makeDataset(recipe);
 }
 
 static Tensor prefetch(Node &node) {
   node.ignore({"slack_period", "legacy_autotune", "buffer_size_min"});
-  return keep(node, equal(getScalarInput(node, 1, "the buffer's size"), 0),
-              Fusion::Unset);
+  return keep(node, equal(getScalarInput(node, 1, "the buffer's size"), 0));
 }
 
 static Tensor hint(Node &node) {
   node.ignore({"algorithm", "cpu_budget", "ram_budget", "has_captured_ref"});
-  return keep(node, false, Fusion::Unset);
+  return keep(node, false);
 }
 
 static Tensor optimize(Node &node) {
   constexpr int64_t mostOptimizations = 1024;
   node.ignore({"optimization_configs"});
-  auto namesFusion = [&](unsigned input) {
-    auto names = getConstantStrings(node.input(input), mostOptimizations);
-    return names && llvm::is_contained(*names, "shuffle_and_repeat_fusion");
+  auto choose = [&](llvm::StringRef name) {
+    auto lists = [&](unsigned input) {
+      auto names = getConstantStrings(node.input(input), mostOptimizations);
+      return names && llvm::is_contained(*names, name);
+    };
+    // The second version also lists those that are disabled, and the defaults.
+    bool fuses =
+        lists(1) || (node.inputs().size() > 2 && lists(3) && !lists(2));
+    return fuses ? Fusion::On : Fusion::Off;
   };
-  // The second version also lists those that are disabled, and the defaults.
-  bool fuses = namesFusion(1) ||
-               (node.inputs().size() > 2 && namesFusion(3) && !namesFusion(2));
-  return keep(node, false, fuses ? Fusion::On : Fusion::Off);
+  return keep(
+      node, false,
+      {choose("shuffle_and_repeat_fusion"), choose("map_and_batch_fusion")});
 }
 
 /// Reads TensorFlow's message `Options`.
 static Tensor options(Node &node) {
-  constexpr uint32_t optimizationField = 3, defaultsField = 1, fusionField = 17;
+  constexpr uint32_t optimizationField = 3;
+  constexpr uint32_t defaultsField = 1, batchField = 9, repeatField = 17;
   llvm::StringRef bytes = node.attr<llvm::StringRef>("serialized_options");
-  Fusion byDefault = Fusion::Unset, asked = Fusion::Unset;
+  Fusions fusions, asked;
   rt::MessageReader all({bytes.data(), std::ssize(bytes)});
   for (rt::Field group; all.next(group);) {
     if (!group.is(optimizationField, rt::WireType::Bytes))
       continue;
     rt::MessageReader optimizations(group.bytes);
-    for (rt::Field field; optimizations.next(field);)
-      if (field.number == defaultsField || field.number == fusionField)
-        (field.number == fusionField ? asked : byDefault) =
-            field.value ? Fusion::On : Fusion::Off;
+    for (rt::Field field; optimizations.next(field);) {
+      Fusion value = field.value ? Fusion::On : Fusion::Off;
+      if (field.number == defaultsField)
+        fusions = {value, value};
+      else if (field.number == batchField)
+        asked.batch = value;
+      else if (field.number == repeatField)
+        asked.repeat = value;
+    }
   }
-  return keep(node, false, asked != Fusion::Unset ? asked : byDefault);
+  fusions.update(asked);
+  return keep(node, false, fusions);
 }
 
 void addDatasetStepsRules(RuleTable &rules) {
@@ -307,9 +307,11 @@ void addDatasetStepsRules(RuleTable &rules) {
   for (const char *op : {"UniqueDataset", "ExperimentalUniqueDataset"})
     add(op, "variant -> variant", unique);
 
-  add("BatchDataset", counted, batch);
-  add("BatchDatasetV2", "variant, int64, bool -> variant", batch);
-  add("ParallelBatchDataset", "variant, int64, int64, bool -> variant", batch);
+  add("BatchDataset", counted, batch<Fusion::Unset>);
+  add("BatchDatasetV2", "variant, int64, bool -> variant",
+      batch<Fusion::Unset>);
+  add("ParallelBatchDataset", "variant, int64, int64, bool -> variant",
+      batch<Fusion::Off>);
   add("PaddedBatchDataset", "variant, int64, N*int64, Toutput_types -> variant",
       paddedBatch);
   add("PaddedBatchDatasetV2",

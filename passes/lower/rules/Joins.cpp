@@ -1,6 +1,7 @@
 // Joining tensors along an axis, and splitting them.
 
 #include "passes/lower/RuleTable.h"
+#include "passes/lower/data/Making.h"
 #include "passes/lower/rules/SameShape.h"
 #include "passes/lower/rules/SizeChoices.h"
 
@@ -70,6 +71,8 @@ static Tensor pack(Node &node) {
   Tensor first = node.input(0);
   int64_t axis = *checkAxis(node.attr<int64_t>("axis", 0), first.getRank() + 1)
                       .getConstant();
+  if (isHandleType(first.getType()))
+    return stackDatasets(node.inputs());
   Tensors parts;
   for (const Tensor &x : node.inputs()) {
     checkEqualShapes(first.getShape(), x.getShape());
@@ -153,7 +156,7 @@ void addJoinsRules(RuleTable &rules) {
   rules.add("ConcatOffset", "int32, N*shape_type -> N*shape_type=int32",
             concatOffset);
   rules.add("ParallelConcat", "N*T -> T", parallelConcat).withStrings();
-  rules.add("Pack", "N*T -> T", pack).withStrings();
+  rules.add("Pack", "N*T -> T", pack).withStrings().withHandles();
   rules.add("Split", "int32, T -> num_split*T", split).withStrings();
   rules.add("SplitV", "T, Tlen=int64, int32 -> num_split*T", splitV)
       .withStrings();

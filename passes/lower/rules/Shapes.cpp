@@ -1,14 +1,17 @@
 // Ops that read a shape, compute with shapes, or give a tensor another one.
 
 #include "passes/lower/RuleTable.h"
-#include "passes/lower/objects/Dataset.h"
+#include "passes/lower/objects/Objects.h"
 #include "passes/lower/rules/SizeChoices.h"
 
 namespace firn {
 
 static Tensors shapes(Node &node) {
   return llvm::map_to_vector<1>(node.inputs(), [&](const Tensor &x) {
-    return fromIndices(unbox(x).getShape(), node.getOutputType());
+    const auto *datasets = Objects::get().find<Dataset>(x);
+    Shape shape = datasets && datasets->stacked ? Shape{*datasets->stacked}
+                                                : Shape(unbox(x).getShape());
+    return fromIndices(shape, node.getOutputType());
   });
 }
 

@@ -81,24 +81,19 @@ template <bool SplitsRows> static Tensor serializeSparse(Node &node) {
   return boxSparse(x, SplitsRows);
 }
 
-static Tensors deserializeSparse(Node &node) {
-  DType type = node.getOutputType(1);
-  std::optional<Boxes> boxes = getBoxes(node, type);
-  if (boxes && boxes->strings.getRank() == 0)
-    refuse("needs three variants for each sparse tensor");
-  if (TensorBuilder::get().failed())
-    return {};
-  Shape shape = boxes->strings.getShape();
+static SparseTensor unboxSparse(const Boxes &boxes) {
+  DType type = boxes.contents[1].type;
+  Shape shape = boxes.strings.getShape();
   checkEqual(shape.pop_back_val(), sparseParts,
              "has {} variants for each sparse tensor, not {}");
   Index count = product(shape);
   require(count > 0, "needs at least one sparse tensor");
   int64_t outerRank = std::ssize(shape);
-  shape.append(boxes->contents[0].shape.size(), 0);
+  shape.append(boxes.contents[0].shape.size(), 0);
   int64_t rank = std::ssize(shape);
   Tensors parts = callRuntimeForVectors(
       "firn_rt_unbox_sparse",
-      {getTag("sparse", boxes->contents), boxes->strings, Scalar(count),
+      {getTag("sparse", boxes.contents), boxes.strings, Scalar(count),
        Scalar(outerRank), Scalar(rank), getWidth(type)},
       fromIndices(shape, dtype::int64()), {dtype::int64(), type});
   Tensor indices = map({parts[2].getCount(), rank}, [&](Indices at) {
@@ -107,7 +102,52 @@ static Tensors deserializeSparse(Node &node) {
   // The outer sizes stay known.
   for (int64_t axis : llvm::seq(outerRank, rank))
     shape[axis] = toIndex(parts[0](axis));
-  return {indices, parts[2], fromIndices(shape, dtype::int64())};
+  return {indices, parts[2], shape};
+}
+
+static Tensors deserializeSparse(Node &node) {
+  std::optional<Boxes> boxes = getBoxes(node, node.getOutputType(1));
+  if (boxes && boxes->strings.getRank() == 0)
+    refuse("needs three variants for each sparse tensor");
+  if (TensorBuilder::get().failed())
+    return {};
+  return unboxSparse(*boxes).getParts();
+}
+
+/// A negative size in `bounds` leaves that of the row.
+static Tensor boxRow(const Tensor &dense, const Tensor &bounds) {
+  SparseTensor row = SparseTensor::fromDense(dense);
+  for (auto [axis, size] : llvm::enumerate(row.shape)) {
+    Index most = toIndex(bounds(axis));
+    require((most < 0) | (size <= most),
+            "an element has the size {}, which is larger than the {} of the "
+            "row shape",
+            {size, most});
+    size = max(size, most);
+  }
+  return boxSparse(row, /*splitsRows=*/false);
+}
+
+static Tensor sparseBatch(Node &node) {
+  ElementType given = getDataset(node.input(0)).type;
+  Tensor bounds = node.input(2, 1);
+  if (given.size() != 1 || given[0].kind != Component::Plain)
+    refuse("each element must be one dense tensor");
+  else
+    checkEqual(bounds.getCount(), std::ssize(given[0].shape),
+               "the row shape has rank {}, but the elements have rank {}");
+  if (TensorBuilder::get().failed())
+    return makeAbsent();
+  Tensor rows = mapDataset(node.input(0), bounds, [](auto row, auto held) {
+    return Tensors{boxRow(row[0], held[0])};
+  });
+  Recipe recipe{"batch", getDataset(rows).type, {rows}};
+  addBatching(recipe, getPositiveInput(node, 1, "the batch size"),
+              asBool(false));
+  return mapDataset(makeDataset(recipe), {}, [](auto batch, auto) {
+    return Tensors{boxSparse(unboxSparse(*Objects::get().find<Boxes>(batch[0])),
+                             /*splitsRows=*/false)};
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -271,6 +311,9 @@ void addVariantsRules(RuleTable &rules) {
                          "ExperimentalParseExampleDataset"})
     addDatasetRule(rules, op, "variant, int64, Tdense -> variant",
                    parseExampleDataset);
+  for (const char *op :
+       {"DenseToSparseBatchDataset", "ExperimentalDenseToSparseBatchDataset"})
+    addDatasetRule(rules, op, "variant, int64, int64 -> variant", sparseBatch);
 }
 
 } // namespace firn

@@ -183,7 +183,9 @@ def test_gif(check_files):
         return [tf.io.decode_gif(x), tf.io.decode_image(x, expand_animations=False)]
 
     full = (0, 0, 6, 5)
-    check_files(model, make_gif(full), make_gif(full, (1, 2, 3, 2), (4, 3, 4, 4)))
+    no_trailer = make_gif(full, full)[:-1]
+    animation = make_gif(full, (1, 2, 3, 2), (4, 3, 4, 4))
+    check_files(model, make_gif(full), animation, no_trailer)
 
 
 def test_each_op_takes_every_format(check_files):
