@@ -257,6 +257,9 @@ void NestEmitter::emitCopy(unsigned loop, Point &point) {
 }
 
 void NestEmitter::emitLoops(unsigned depth, Points points) {
+  if (depth == kernel.getNumLoops() && !schedule.scattered.empty())
+    tile.prefetcher.fetchAhead(schedule.scattered, schedule.fetchDistance,
+                               points);
   tile.emitOps(llvm::filter_to_vector(
                    llvm::make_pointer_range(kernel.update.getBlock()),
                    [&](Operation *op) { return kernel.getDepth(op) == depth; }),

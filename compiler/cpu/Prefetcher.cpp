@@ -79,3 +79,26 @@ void Prefetcher::fetchEpilogue(Points points) {
                  Cache::First);
   }
 }
+
+void Prefetcher::fetchAhead(ArrayRef<Operation *> accesses, int64_t distance,
+                            Points points) {
+  KernelAnalysis &kernel = tile.kernel;
+  for (Point *point : points) {
+    Point ahead = *point;
+    Index carry = distance;
+    for (unsigned loop = kernel.getNumLoops() - 1; loop-- > 0;) {
+      Index &index = ahead.indices[kernel.getLoop(loop)];
+      index += carry;
+      std::optional<int64_t> extent = kernel.getExtent(loop).getConstant();
+      if (loop == 0 || !extent)
+        break;
+      carry = floorDiv(index, *extent);
+      index = index - carry * *extent;
+    }
+    for (Operation *access : accesses)
+      if (std::optional<Index> offset =
+              tile.evaluate(kernel.indices.getOffset(access), ahead))
+        prefetch(tile.builder, tile.getPointer(access, ahead, *offset),
+                 Cache::First);
+  }
+}

@@ -1,4 +1,4 @@
-// Fetches what a contraction will need while it is busy multiplying.
+// Fetches what a kernel will need while it is busy computing.
 
 #ifndef FIRN_COMPILER_CPU_PREFETCHER_H
 #define FIRN_COMPILER_CPU_PREFETCHER_H
@@ -26,6 +26,11 @@ public:
 
   /// Before the sums: the lines that the tile loads and stores after them.
   void fetchEpilogue(llvm::ArrayRef<Point *> points);
+
+  /// Before a tile: the lines of `accesses` so many runs of the last loop
+  /// later.
+  void fetchAhead(llvm::ArrayRef<mlir::Operation *> accesses, int64_t distance,
+                  llvm::ArrayRef<Point *> points);
 
 private:
   TileEmitter &tile;

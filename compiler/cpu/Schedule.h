@@ -35,6 +35,9 @@ struct Schedule {
   int64_t lanes = 1;
   /// Set where each task reads a panel of weights that is not in cache yet.
   LoadOp streamedWeights;
+  /// Accesses whose lines are fetched so many runs of the last loop ahead.
+  llvm::SmallVector<mlir::Operation *> scattered;
+  int64_t fetchDistance = 0;
   /// Set where the last loop is a plain copy that is left to `memcpy`.
   StoreOp copy;
   /// For all points on one core, with run-time sizes as `estimate` gives them.
