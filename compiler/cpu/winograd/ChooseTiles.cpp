@@ -24,6 +24,8 @@ static constexpr int64_t maxProducts = 64;
 /// For each vector that a transform writes or reads, with one axis and for each
 /// further element of its patches. Measured on Zen 5.
 static constexpr double transformCycles = 1.2, transformCyclesPerPatch = 0.12;
+/// For each vector of sums of one term. Longer sums hide more of their stores.
+static constexpr double shortSumCycles = 3;
 /// For each vector of a filter that is transformed and packed with each call.
 static constexpr double filterCycles = 24;
 /// The sizes of an image that is known only at run time.
@@ -118,6 +120,8 @@ void Chooser::search() {
   double cycles = getProductCycles(double(products), tiles, isPaired) +
                   tiles * double(products) * moving *
                       (getVectors(channels) + getVectors(features));
+  cycles += tiles * double(products) * getVectors(features) * shortSumCycles /
+            channels;
   if (!hasConstantFilter)
     cycles += double(products) * channels * getVectors(features) * filterCycles;
   if (products > 1 && products <= maxProducts && error <= maxErrorGrowth &&

@@ -53,8 +53,8 @@ private:
   int64_t chooseBand() const;
   /// The first output of a tile.
   Shape locate(const Index &number) const;
-  /// A matrix of `band` rows for each product.
-  Tensor makeMatrices(const Index &columns) const;
+  /// A matrix for each product.
+  Tensor makeMatrices(const Index &rows, const Index &columns) const;
 
   Tensor transformFilters();
   Tensor transformInputs(const Index &first);
@@ -129,23 +129,24 @@ Shape Rewriter::locate(const Index &number) const {
   return first;
 }
 
-Tensor Rewriter::makeMatrices(const Index &columns) const {
-  Index size = target.padStride((band * columns).getConstantTerm());
+Tensor Rewriter::makeMatrices(const Index &rows, const Index &columns) const {
+  Index size = target.padStride((rows * columns).getConstantTerm());
   return uninitialized({products, size}, input.getType());
 }
 
 Tensor Rewriter::transformFilters() {
   Tensor filter(conv.getFilter());
   return update(
-      uninitialized({products, channels, features}, input.getType()),
-      {channels, features}, {}, [&](Indices at, Destination &out) {
+      makeMatrices(channels, features), {channels, features}, {},
+      [&](Indices at, Destination &out) {
         Box taps =
             gather(Indices(filter.getShape()).drop_back(2), [&](Indices tap) {
               return convert(filter(join({tap, at})), dtype::float64());
             });
         for (auto [number, value] :
              llvm::enumerate(transformFilter(axes, taps)))
-          out.store(join({Index(number), at}), convert(value, input.getType()));
+          out.store({Index(number), at[0] * features + at[1]},
+                    convert(value, input.getType()));
       });
 }
 
@@ -185,7 +186,7 @@ Tensor Rewriter::transformInputs(const Index &first) {
       store([&](Indices source) { return loadOr(input, source, 0); });
     });
   };
-  return update(makeMatrices(channels), {band, channels}, {}, transform);
+  return update(makeMatrices(band, channels), {band, channels}, {}, transform);
 }
 
 /// Whether the filter is finite, and no mask or count, whose sums must be
@@ -246,11 +247,11 @@ Scalar Rewriter::isEven(const Tensor &patches) {
 }
 
 Tensor Rewriter::multiply(const Tensor &patches, const Tensor &weights) {
-  return update(makeMatrices(features), {products, band, features}, {},
+  return update(makeMatrices(band, features), {products, band, features}, {},
                 [&](Indices at, Destination &out) {
                   Scalar sum = reduce(Reduction::Sum, channels, [&](Indices k) {
                     Scalar element = patches(at[0], at[1] * channels + k[0]);
-                    return element * weights(at[0], k[0], at[2]);
+                    return element * weights(at[0], k[0] * features + at[2]);
                   });
                   out.store({at[0], at[1] * features + at[2]},
                             asContraction(sum));
