@@ -3,6 +3,7 @@
 // of a contraction in cache, and make a long sum more accurate. Their size
 // depends on the shapes alone, so results do not vary with the threads.
 
+#include "dialects/firn/Constness.h"
 #include "dialects/firn/DeadCode.h"
 #include "passes/Passes.h"
 #include "passes/fusion/SplitReduction.h"
@@ -25,7 +26,9 @@ struct Limits {
 static constexpr Limits forContractions{1024, int64_t(1) << 20, 4096};
 /// With more results, threads have enough to share as it is.
 static constexpr Limits forOthers{4096, 256, 256};
-static constexpr int64_t minChunks = 8;
+/// Fewer chunks pay for a contraction that has no constant weights to stream in
+/// panels, such as the gradient of a filter.
+static constexpr int64_t minChunks = 8, minChunksWithoutWeights = 4;
 static constexpr int64_t maxPartialResults = int64_t(1) << 22;
 /// A reduction of run-time length may be short, which wastes the second launch.
 static constexpr int64_t maxResultsAtRunTime = 4;
@@ -33,7 +36,8 @@ static constexpr int64_t maxResultsAtRunTime = 4;
 /// How many steps of the reduction's first loop make a chunk; none if it is
 /// better left whole.
 static std::optional<Chunks> chooseChunk(ReduceOp reduce, const Index &steps,
-                                         int64_t results) {
+                                         int64_t results,
+                                         const DenseSet<Value> &constants) {
   // A run-time size inside counts as 1, which errs towards longer chunks.
   int64_t termsInStep = 1;
   bool contracts = false;
@@ -49,7 +53,12 @@ static std::optional<Chunks> chooseChunk(ReduceOp reduce, const Index &steps,
   Index chunk =
       max(ceilDiv(steps, chunks),
           Index(llvm::divideCeilSigned(limits.termsInChunk, termsInStep)));
-  bool pays = steps.getConstant() ? (steps - minChunks * chunk).isNonNegative()
+  bool hasWeights = false;
+  reduce->walk(
+      [&](LoadOp load) { hasWeights |= constants.contains(load.getSource()); });
+  int64_t least =
+      contracts && !hasWeights ? minChunksWithoutWeights : minChunks;
+  bool pays = steps.getConstant() ? (steps - least * chunk).isNonNegative()
                                   : results <= maxResultsAtRunTime;
   return pays ? std::optional(Chunks{chunk}) : std::nullopt;
 }
@@ -61,11 +70,12 @@ struct SplitReductions : firn::impl::SplitReductionsBase<SplitReductions> {
     getOperation().walk([&](UpdateOp update) {
       llvm::append_range(reductions, update.getBlock().getOps<ReduceOp>());
     });
+    DenseSet<Value> constants = findConstants(getOperation().front());
     for (ReduceOp reduce : reductions)
       if (!reduce.getStaticExtents().empty())
         splitReduction(reduce, reduce.getBlock().getArgument(0),
                        [&](const Index &steps, int64_t results) {
-                         return chooseChunk(reduce, steps, results);
+                         return chooseChunk(reduce, steps, results, constants);
                        });
     eraseDeadCode(getOperation().front());
   }

@@ -170,6 +170,22 @@ Tensor Convolution::getImageGradient(const Tensor &filter,
   });
 }
 
+/// Pixels of fewer channels than fill a vector are copied as whole rows.
+static Tensor padPixels(const Tensor &image, Shape low, Shape high) {
+  constexpr int64_t fewChannels = 8;
+  Index channels = image.getShape().back();
+  if (channels.getBounds().max > fewChannels)
+    return pad(image, low, high, 0);
+  Shape rows = image.getShape(), shape;
+  for (auto [size, before, after] : llvm::zip(rows, low, high))
+    shape.push_back(before + size + after);
+  for (Shape *sizes : {&rows, &low, &high}) {
+    sizes->pop_back();
+    sizes->back() = sizes->back() * channels;
+  }
+  return reshape(pad(reshape(image, rows), low, high, 0), shape);
+}
+
 Tensor Convolution::getFilterGradient(const Tensor &image,
                                       const Tensor &gradient) const {
   Tensor dy = expectShape(gradient, getOutputShape(), "out_backprop");
@@ -178,7 +194,7 @@ Tensor Convolution::getFilterGradient(const Tensor &image,
     low[axis + 1] = window.low;
     high[axis + 1] = window.high;
   }
-  Tensor padded = pad(image, low, high, 0);
+  Tensor padded = padPixels(image, low, high);
   Tensor dw =
       map(join({tapCounts, channels, groups, features}), [&](Indices at) {
         Indices last = at.take_back(3);
