@@ -47,9 +47,9 @@ public:
     return {start, next - start};
   }
 
-  /// A word, or quoted strings side by side.
-  bool value(Bytes &text) {
-    if (!consume("\"'")) {
+  /// A word or, if it `mayBeQuoted`, quoted strings side by side.
+  bool value(Bytes &text, bool mayBeQuoted) {
+    if (!mayBeQuoted || !consume("\"'")) {
       text.append(word());
       return text.size();
     }
@@ -116,12 +116,15 @@ bool StateFile::parse(firn_string text) {
     firn_string field = in.word();
     if (!in.consume(":"))
       return false;
+    // A time is written back as it is, so it must be one word.
+    bool isTime = !compare(field, toText(TimesField)) ||
+                  !compare(field, toText(PreservedField));
     bool isList = in.consume("[");
     if (isList && in.consume("]"))
       continue;
     do {
       Bytes value(job);
-      if (!in.value(value) || !add(field, value))
+      if (!in.value(value, !isTime) || !add(field, value))
         return false;
     } while (isList && in.consume(","));
     if (isList && !in.consume("]"))

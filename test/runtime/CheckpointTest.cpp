@@ -3,6 +3,7 @@
 #include "runtime/checkpoint/Commit.h"
 #include "runtime/checkpoint/Messages.h"
 #include "runtime/checkpoint/Reader.h"
+#include "runtime/checkpoint/StateFile.h"
 #include "runtime/wire/Crc32c.h"
 #include "runtime/wire/Protobuf.h"
 #include "test/runtime/Fixtures.h"
@@ -79,6 +80,15 @@ static std::string readCompressed(const std::string &block) {
   file.appendFixed<uint64_t>(0xdb4775248b80fb57);
   List<Row> rows(job);
   return readTable(job, "file", file, rows) ? toText(rows[0].value) : "damaged";
+}
+
+TEST(StateFile, ATimeIsNotQuoted) {
+  Job job(Heap);
+  for (std::string field :
+       {"last_preserved_timestamp", "all_model_checkpoint_timestamps"}) {
+    EXPECT_TRUE(StateFile(job).parse(view(field + ": 1.5e9")));
+    EXPECT_FALSE(StateFile(job).parse(view(field + R"(: "1\nx: 2")")));
+  }
 }
 
 TEST(SortedTable, ReadsEachCommandOfSnappy) {
