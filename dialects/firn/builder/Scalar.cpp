@@ -61,6 +61,10 @@ DType Scalar::getType() const {
                                                  : dtype::int64();
 }
 
+static void refuseIntegers(DType type) {
+  refuse("needs floating-point numbers, not " + tf::getDTypeName(type));
+}
+
 Scalar Scalar::as(DType to) const {
   if (value) {
     if (type != to && !type.isIndex())
@@ -73,6 +77,13 @@ Scalar Scalar::as(DType to) const {
   // Zero is the empty string.
   if (std::visit([](auto number) { return number != 0; }, literal))
     refuseString(to);
+  // A rule whose literal is no integer was written for floats.
+  if (const double *number = std::get_if<double>(&literal);
+      number && !isFloat(to) &&
+      (*number != std::trunc(*number) || std::abs(*number) >= 0x1p63)) {
+    refuseIntegers(to);
+    return Scalar(0).as(to);
+  }
   Type held = getComputeType(to);
   auto getAttr = [&](auto number) -> TypedAttr {
     if (isFloat(held))
@@ -113,7 +124,7 @@ Scalar firn::expectFloat(const Scalar &x) {
   if (isFloat(x.getType()))
     return x;
   refuseComplex(x.getType());
-  refuse("needs floating-point numbers, not " + tf::getDTypeName(x.getType()));
+  refuseIntegers(x.getType());
   return convert(x, dtype::float32());
 }
 

@@ -46,3 +46,12 @@ func.func @shape_of_too_many_sizes(%x: tensor<6xf32>, %shape: tensor<65536xi32>)
       : (tensor<6xf32>, tensor<65536xi32>) -> tensor<*xf32>
   return %y : tensor<*xf32>
 }
+
+// -----
+
+func.func @integers_meet_an_infinite_literal(%x: tensor<6xi32>) -> tensor<*xi32> {
+  %zero = "tf.Const"() {value = dense<0> : tensor<i32>, dtype = i32} : () -> tensor<i32>
+  // expected-error @+1 {{needs floating-point numbers, not int32}}
+  %y = "tf.CumulativeLogsumexp"(%x, %zero) : (tensor<6xi32>, tensor<i32>) -> tensor<*xi32>
+  return %y : tensor<*xi32>
+}
