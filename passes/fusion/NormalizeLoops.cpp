@@ -37,6 +37,7 @@ private:
     return {&indices.addLoop({}, extent), extent, ordered};
   }
   void dropSingleLoops();
+  const Atom *findSplit(const Atom &atom);
   bool splitOne();
   bool mergeOne();
 
@@ -108,13 +109,30 @@ void Normalizer::dropSingleLoops() {
   substitute(zeros);
 }
 
+/// The even division of a loop by which to split it, to simplify `atom`. Of a
+/// shifted index, such as `(i + 1) / 2` under a padded stride, only the phase
+/// is then left to divide.
+const Atom *Normalizer::findSplit(const Atom &atom) {
+  if (atom.kind != Atom::FloorDiv)
+    return nullptr;
+  if (getExtentAsLoop(atom) && atom.lhs.getAtom()->kind == Atom::Loop)
+    return &atom;
+  for (const Loop &loop : loops[nest]) {
+    if (!atom.rhs.getConstant() || atom.lhs.getStride(*loop.atom) != 1)
+      continue;
+    const Atom *unshifted = floorDiv(Index(*loop.atom), atom.rhs).getAtom();
+    if (unshifted && getExtentAsLoop(*unshifted))
+      return unshifted;
+  }
+  return nullptr;
+}
+
 bool Normalizer::splitOne() {
   const Atom *division = nullptr;
   for (auto &[user, index] : uses)
     index.forEachAtom([&](const Atom &atom) {
-      if (!division && atom.kind == Atom::FloorDiv && getExtentAsLoop(atom) &&
-          atom.lhs.getAtom()->kind == Atom::Loop)
-        division = &atom;
+      if (!division)
+        division = findSplit(atom);
     });
   if (!division)
     return false;

@@ -16,6 +16,22 @@ func.func @loops_that_walk_as_one_are_merged(%x: tensor<?x1x5x8xf32>, %b: tensor
   return %0 : tensor<?x1x5x8xf32>
 }
 
+// CHECK-LABEL: func @a_shifted_division_is_left_to_the_phase
+// CHECK:         firn.update %{{.*}} (%{{.*}} < 12, %[[PHASE:.*]] < 2)
+// CHECK:           %[[SHIFTED:.*]] = arith.addi %[[PHASE]], %c1
+// CHECK:           arith.divui %[[SHIFTED]], %c2
+func.func @a_shifted_division_is_left_to_the_phase(%x: tensor<13xf32>) -> tensor<24xf32> {
+  %0 = firn.map (%i < 24) {
+    %c1 = arith.constant 1 : index
+    %c2 = arith.constant 2 : index
+    %padded = arith.addi %i, %c1 : index
+    %source = arith.divui %padded, %c2 : index
+    %v = firn.load %x[%source] : tensor<13xf32>
+    firn.yield %v : f32
+  } : tensor<24xf32>
+  return %0 : tensor<24xf32>
+}
+
 // CHECK-LABEL: func @division_splits_a_loop
 // CHECK:         firn.update %{{.*}} (%[[OUTER:.*]] < 6, %{{.*}} < 4)
 // CHECK-NOT:       arith.divui
