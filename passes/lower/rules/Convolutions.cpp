@@ -139,10 +139,12 @@ Tensor Convolution::getImageGradient(const Tensor &filter,
   Tensor dy = expectShape(gradient, getOutputShape(), "out_backprop");
   if (std::optional<Tensor> dx = convolveBackwards(weights, dy))
     return *dx;
-  // Few channels fill no vector, but those of all taps do. So each position is
-  // multiplied out for all taps first, and the overlaps are added up.
+  // Few channels fill no vector, but those of all taps do; and a pixel in a gap
+  // has no sum at all. So each position is multiplied out for all taps first,
+  // and the overlaps are added up.
   constexpr int64_t fewChannels = 24;
-  if (groups == 1 && channels.getBounds().max < fewChannels) {
+  if (groups == 1 &&
+      (channels.getBounds().max < fewChannels || sliding.leavesGaps())) {
     Index patch = product(tapCounts) * channels;
     Tensor patches = contract(
         "pf,cf->pc",

@@ -102,6 +102,14 @@ Sliding::Sliding(Node &node, const Format &format, Indices imageShape,
     checkShape(getOutputShape(imageShape.back()));
 }
 
+bool Sliding::leavesGaps() const {
+  return llvm::any_of(llvm::zip(windows, inputs, outputs), [](auto axis) {
+    auto [window, size, count] = axis;
+    return (window.stride - window.size).isNonNegative() &&
+           count * window.size != size;
+  });
+}
+
 Shape Sliding::getSources(Indices positions, Indices taps) const {
   Shape sources;
   for (auto [window, position, tap] : llvm::zip(windows, positions, taps))
@@ -112,27 +120,27 @@ Shape Sliding::getSources(Indices positions, Indices taps) const {
 Scalar Sliding::findMaximum(Indices positions, Term term,
                             llvm::function_ref<Index(Indices, Indices)> label,
                             const Index &none) const {
-  // A small window that is never padded takes one comparison for each tap.
+  // A small window takes one comparison for each tap.
   constexpr int64_t maxUnrolledTaps = 9;
   Shape sizes = llvm::map_to_vector<4>(
       windows, [](const Window &window) { return window.size; });
   int64_t count = product(sizes).getConstant().value_or(0);
-  if (count > 0 && count <= maxUnrolledTaps &&
-      llvm::all_of(windows, [](const Window &window) {
-        return window.low == 0 && window.high == 0;
-      })) {
-    auto take = [&](int64_t number) {
+  if (count > 0 && count <= maxUnrolledTaps) {
+    Scalar greatest, first = Scalar(none).as(dtype::int32());
+    Scalar hasFirst = Scalar(false).as(dtype::boolean());
+    for (int64_t number : llvm::seq(count)) {
       Shape taps = delinearize(number, sizes);
       Shape sources = getSources(positions, taps);
-      Scalar x = term(taps, sources);
-      return std::pair(x, Scalar(label(taps, sources)).as(dtype::int32()));
-    };
-    auto [greatest, first] = take(0);
-    for (int64_t number : llvm::seq<int64_t>(1, count)) {
-      auto [x, own] = take(number);
-      Scalar wins = x > greatest;
-      first = select(wins, own, first);
-      greatest = select(wins, x, greatest);
+      Scalar inside = Scalar(true).as(dtype::boolean());
+      for (auto [window, source, size] : llvm::zip(windows, sources, inputs))
+        if (window.low != 0 || window.high != 0)
+          inside = inside & inRange(source, size);
+      Scalar x = when(inside, [&] { return term(taps, sources); }, 0);
+      Scalar wins = number ? inside & ((!hasFirst) | (x > greatest)) : inside;
+      first =
+          select(wins, Scalar(label(taps, sources)).as(dtype::int32()), first);
+      greatest = number ? select(wins, x, greatest) : x;
+      hasFirst = hasFirst | inside;
     }
     return first;
   }

@@ -31,6 +31,9 @@ struct Sliding {
     return join({batch, outputs, channels});
   }
 
+  /// Whether, along some axis, windows do not overlap and may miss a position.
+  bool leavesGaps() const;
+
   /// The image's position under these taps of the window at `positions`.
   Shape getSources(Indices positions, Indices taps) const;
 

@@ -56,6 +56,16 @@ def test_conv2d(check, strides, dilations, padding):
     )
 
 
+@pytest.mark.parametrize(("taps", "side"), [(1, 8), (2, 7), (4, 8), (5, 8)])
+def test_a_strided_gradient_of_many_channels_joins_its_epilogue(check, taps, side):
+    w = small(taps, taps, 40, 24)
+
+    def layer(x):
+        return with_gradients(tf.nn.conv2d(tf.nn.relu(x), w, 2, "SAME"), x)
+
+    check(layer, small(2, side, side, 40))
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float64, np.int32])
 def test_conv2d_dtypes(check, dtype):
     check(
