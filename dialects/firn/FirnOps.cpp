@@ -63,6 +63,13 @@ SmallVector<Operation *> firn::getOpsOutsideBodies(Operation *root) {
   return ops;
 }
 
+bool firn::isInContraction(Operation *op) {
+  while ((op = op->getParentOfType<ReduceOp>()))
+    if (cast<ReduceOp>(op).getContraction())
+      return true;
+  return false;
+}
+
 LoopsOp firn::getNest(Operation *op) {
   while (op && !isa<MapOp, UpdateOp>(op))
     op = op->getParentOp();

@@ -64,6 +64,9 @@ llvm::SmallVector<OpType> getOpsOutsideBodies(mlir::Operation *root) {
 /// The map or update that `op` is, or whose body it is in; null if neither.
 LoopsOp getNest(mlir::Operation *op);
 
+/// Whether `op` is in the body of a contraction, at any depth.
+bool isInContraction(mlir::Operation *op);
+
 /// The tensor that a chain of reshapes is a view of.
 mlir::Value skipReshapes(mlir::Value tensor);
 

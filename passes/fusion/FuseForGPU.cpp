@@ -85,13 +85,6 @@ std::vector<Copy> Fuser::findCopies(ArrayRef<Site> sites) {
   return copies;
 }
 
-static bool isInContraction(Operation *op) {
-  while ((op = op->getParentOfType<ReduceOp>()))
-    if (cast<ReduceOp>(op).getContraction())
-      return true;
-  return false;
-}
-
 bool Fuser::shouldRecompute(MapOp producer, ArrayRef<Copy> copies) {
   const Contents &body = getContents(producer);
   if (copies.empty() || body.checks || body.contracts ||

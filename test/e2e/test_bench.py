@@ -77,6 +77,14 @@ def test_run_time_sizes_and_runtime_calls(bench, feed):
     assert (get_names(call), call["calls"], call["limit"]) == ({"best"}, 1, None)
 
 
+def test_a_product_counts_once_however_many_loops_sum_it(bench):
+    x = tf.placeholder(tf.float32, [2, 11, 11, 24], "x")
+    tf.nn.conv2d(x, normal(3, 3, 24, 32), 2, "VALID")
+    (entry,) = bench()
+    (kernel,) = get_contractions(entry)
+    assert kernel["flops"] == 2 * (2 * 5 * 5 * 32) * (3 * 3 * 24)
+
+
 def test_a_nest_without_points_does_no_work(bench, feed):
     tf.placeholder(tf.float32, [None, 24], "x") @ normal(24, 64)
     (entry,) = bench(feed("x", normal(0, 24)))

@@ -75,7 +75,8 @@ Index Workload::countFlops() {
     if (!reduce || !isa<FloatType>(reduce.getType()))
       return;
     Operation *yield = &getInnermost(reduce).getBlock().back();
-    if (reduce.getContraction())
+    // The taps and the channels of a convolution are one contraction.
+    if (reduce.getContraction() && !isInContraction(reduce))
       products += countPoints(yield);
     else if (yield->getParentOp() == reduce)
       others += countPoints(yield, yield->getOperand(0));
