@@ -166,6 +166,18 @@ Tensor firn::pad(const Tensor &x, Indices low, Indices high,
 
 Tensor firn::padWithLoops(const Tensor &x, Indices low, Indices shape,
                           const Scalar &value) {
+  // Pixels of fewer channels than fill a vector are copied as whole rows.
+  constexpr int64_t fewChannels = 8;
+  if (x.getRank() >= 3 && low.back() == 0 && shape.back() == x.getSize(-1) &&
+      shape.back() != 1 && shape.back().getBounds().max <= fewChannels) {
+    auto merge = [&](Indices sizes) {
+      return join(
+          {sizes.drop_back(2), sizes.drop_back().back() * shape.back()});
+    };
+    return reshape(padWithLoops(reshape(x, merge(x.getShape())), merge(low),
+                                merge(shape), value),
+                   shape);
+  }
   return map(shape, [&](Indices at) {
     Shape source(at);
     for (auto [index, before] : llvm::zip(source, low))

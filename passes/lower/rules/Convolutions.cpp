@@ -51,28 +51,6 @@ static Scalar sumProducts(Indices extents, Element term) {
   return reduce(Reduction::Sum, extents, term);
 }
 
-Tensor Convolution::apply(const Tensor &image, const Tensor &filter) const {
-  Tensor x =
-      reshape(image, join({sliding.batch, sliding.inputs, groups * channels}));
-  Tensor weights = asGrouped(filter);
-  if (std::optional<int64_t> count = groups.getConstant(); count > 0)
-    return convolve(x, weights, sliding.windows, *count, getOutputShape());
-
-  // Only a depthwise convolution has a run-time number of groups.
-  Tensor y = map(join({sliding.batch, sliding.outputs, groups, features}),
-                 [&](Indices split) {
-                   Indices at = split.drop_back();
-                   Index feature = at.back() * features + split.back();
-                   return sliding.reduceTaps(
-                       Reduction::Sum, getSpatial(at),
-                       [&](Indices taps, Indices sources) {
-                         return x(movedTo(at, sources)) *
-                                weights(join({taps, Index(0), feature}));
-                       });
-                 });
-  return reshape(y, getOutputShape());
-}
-
 /// A convolution with so few features that they would leave most of a vector
 /// empty. The taps of its last axis become features too, and are then added up.
 static Tensor convolveNarrowly(const Tensor &x, const Tensor &filter,
@@ -97,6 +75,49 @@ static Tensor convolveNarrowly(const Tensor &x, const Tensor &filter,
                                              tap[0] * features + at.back()}));
                         });
   });
+}
+
+/// `convolveNarrowly` stores each tap's term at every position of the input, so
+/// the terms must be few and most of them needed.
+static bool isNarrow(const Tensor &x, const Window &last, Indices shape) {
+  constexpr int64_t maxFeatures = 12, maxTerms = 128;
+  int64_t features = shape.back().getConstant().value_or(0);
+  int64_t taps = last.size.getConstant().value_or(0);
+  Index width = x.getSize(-2), outputs = shape.drop_back().back();
+  return features > 0 && features <= maxFeatures && taps > 1 &&
+         taps <= maxTerms / features && last.stride == 1 &&
+         x.getSize(-1) != 1 && (2 * outputs - width).getBounds().max >= 0;
+}
+
+static Tensor convolveAtBest(const Tensor &x, const Tensor &filter,
+                             llvm::ArrayRef<Window> windows, int64_t groups,
+                             Indices shape) {
+  if (groups == 1 && isNarrow(x, windows.back(), shape))
+    return convolveNarrowly(x, filter, windows, shape);
+  return convolve(x, filter, windows, groups, shape);
+}
+
+Tensor Convolution::apply(const Tensor &image, const Tensor &filter) const {
+  Tensor x =
+      reshape(image, join({sliding.batch, sliding.inputs, groups * channels}));
+  Tensor weights = asGrouped(filter);
+  if (std::optional<int64_t> count = groups.getConstant(); count > 0)
+    return convolveAtBest(x, weights, sliding.windows, *count,
+                          getOutputShape());
+
+  // Only a depthwise convolution has a run-time number of groups.
+  Tensor y = map(join({sliding.batch, sliding.outputs, groups, features}),
+                 [&](Indices split) {
+                   Indices at = split.drop_back();
+                   Index feature = at.back() * features + split.back();
+                   return sliding.reduceTaps(
+                       Reduction::Sum, getSpatial(at),
+                       [&](Indices taps, Indices sources) {
+                         return x(movedTo(at, sources)) *
+                                weights(join({taps, Index(0), feature}));
+                       });
+                 });
+  return reshape(y, getOutputShape());
 }
 
 /// Without strides, the transpose is a convolution with the mirrored filter.
@@ -125,12 +146,7 @@ Convolution::convolveBackwards(const Tensor &filter,
   Index depth = groups * channels;
   mirrored = reshape(mirrored, join({tapCounts, features, depth}));
   Shape shape = join({sliding.batch, sliding.inputs, depth});
-  constexpr int64_t maxNarrowDepth = 8;
-  if (*count == 1 && depth.getConstant() > 0 &&
-      depth.getConstant() <= maxNarrowDepth &&
-      tapCounts.back().getBounds().min > 1)
-    return convolveNarrowly(gradient, mirrored, windows, shape);
-  return convolve(gradient, mirrored, windows, *count, shape);
+  return convolveAtBest(gradient, mirrored, windows, *count, shape);
 }
 
 Tensor Convolution::getImageGradient(const Tensor &filter,
@@ -172,22 +188,6 @@ Tensor Convolution::getImageGradient(const Tensor &filter,
   });
 }
 
-/// Pixels of fewer channels than fill a vector are copied as whole rows.
-static Tensor padPixels(const Tensor &image, Shape low, Shape high) {
-  constexpr int64_t fewChannels = 8;
-  Index channels = image.getShape().back();
-  if (channels.getBounds().max > fewChannels)
-    return pad(image, low, high, 0);
-  Shape rows = image.getShape(), shape;
-  for (auto [size, before, after] : llvm::zip(rows, low, high))
-    shape.push_back(before + size + after);
-  for (Shape *sizes : {&rows, &low, &high}) {
-    sizes->pop_back();
-    sizes->back() = sizes->back() * channels;
-  }
-  return reshape(pad(reshape(image, rows), low, high, 0), shape);
-}
-
 Tensor Convolution::getFilterGradient(const Tensor &image,
                                       const Tensor &gradient) const {
   Tensor dy = expectShape(gradient, getOutputShape(), "out_backprop");
@@ -196,7 +196,7 @@ Tensor Convolution::getFilterGradient(const Tensor &image,
     low[axis + 1] = window.low;
     high[axis + 1] = window.high;
   }
-  Tensor padded = padPixels(image, low, high);
+  Tensor padded = pad(image, low, high, 0);
   Tensor dw =
       map(join({tapCounts, channels, groups, features}), [&](Indices at) {
         Indices last = at.take_back(3);

@@ -66,6 +66,27 @@ def test_a_strided_gradient_of_many_channels_joins_its_epilogue(check, taps, sid
     check(layer, small(2, side, side, 40))
 
 
+@pytest.mark.parametrize(
+    ("taps", "features", "padding", "dilations"),
+    [
+        (9, 3, "SAME", 1),
+        (3, 1, "VALID", [1, 3]),
+        (4, 12, EXPLICIT, 1),
+        (12, 2, "VALID", 1),
+    ],
+)
+def test_few_features(check, taps, features, padding, dilations):
+    w, bias = normal(taps, taps, 20, features) / 20, normal(features)
+    x = normal(2, 13, 14, 20)
+    x[1, 0, -1, 3] = np.nan
+    check(
+        lambda x: tf.nn.conv2d(x, w, 1, padding, dilations=dilations) + bias,
+        x,
+        dynamic=[[None, None, None, 20]],
+        more_calls=[(normal(1, 12, 31, 20),)],
+    )
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float64, np.int32])
 def test_conv2d_dtypes(check, dtype):
     check(
