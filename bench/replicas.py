@@ -9,12 +9,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from bench.executable import run
 from bench.training import TASKS as SMALL_TASKS
-from bench.training import Task, classify, cnn, export
+from bench.training import Task, classify, cnn, export, weights
+
+
+def all_convolutional(x: Any) -> Any:
+    """Strides take the place of pools, so nearly all of a step is products."""
+    import tensorflow as tf
+
+    for features in 64, 64, 128:
+        x = tf.nn.conv2d(x, weights(5, 5, x.shape[-1], features), 2, "SAME")
+        x = tf.nn.relu(tf.nn.bias_add(x, weights(features) * 0.01))
+    return classify(tf.reduce_mean(x, [1, 2]), hidden=[])
+
 
 TASKS = {
+    "all_cnn": Task(all_convolutional, (32, 64, 64, 3)),
     "cnn": Task(partial(cnn, taps=3, depths=[32, 64, 128], hidden=[]), (64, 32, 32, 3)),
     # More arithmetic for each byte of its activations.
     "cnn_deep": Task(
