@@ -30,6 +30,7 @@ firn_library(FirnCPU
   TileEmitter.cpp
   VectorMath.cpp
   Weights.cpp
+  WidenConvolutions.cpp
   profile/Instrumentation.cpp
   profile/Launches.cpp
   profile/Peaks.cpp

@@ -12,6 +12,14 @@ def ChooseWinogradTiles : TargetPass<"cpu-choose-winograd-tiles", "mlir::func::F
   let summary = "Mark the convolutions that are faster in Winograd's tiles, and say which";
 }
 
+def WidenConvolutions : TargetPass<"cpu-widen-convolutions", "mlir::func::FuncOp"> {
+  let summary = "Rearrange the convolutions whose features would leave most of a vector empty";
+  let description = [{
+    The taps of a row become further features, or a copy of the image has its
+    groups or its columns last.
+  }];
+}
+
 def Strassen : TargetPass<"cpu-strassen", "mlir::func::FuncOp"> {
   let summary = "Multiply large matrices with seven products of their quarters";
 }

@@ -46,6 +46,7 @@ static void addFusion(OpPassManager &entry, FusionRound round) {
 }
 
 static void fuseForCPU(OpPassManager &entry, const TargetOptions &target) {
+  entry.addPass(cpu::createWidenConvolutions({target.triple, target.cpu}));
   entry.addPass(cpu::createChooseWinogradTiles({target.triple, target.cpu}));
   if (!target.roundsProducts)
     entry.addPass(cpu::createStrassen({target.triple, target.cpu}));

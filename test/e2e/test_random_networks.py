@@ -52,6 +52,14 @@ class Network:
         kernel = self.weights(*taps, x.shape[3], 1, terms=math.prod(taps))
         return tf.nn.depthwise_conv2d(x, kernel, strides, padding)
 
+    def grouped(self, x):
+        taps, strides, padding = self.window(x)
+        channels = math.gcd(x.shape[3], self.choices.choice([2, 4, 8]))
+        features = x.shape[3] // channels * self.choices.randint(1, min(channels, 4))
+        return tf.nn.conv2d(
+            x, self.weights(*taps, channels, features), strides, padding
+        )
+
     def enlarge(self, x):
         if max(x.shape[1:3]) > 40:
             return x
@@ -79,7 +87,7 @@ class Network:
 
     def grow(self):
         layers = [self.depthwise, self.enlarge, self.pool, self.add, self.normalize]
-        layers += [self.convolve] * 4 + [self.activate, self.join] * 2
+        layers += [self.convolve] * 4 + [self.activate, self.join] * 2 + [self.grouped]
         for _ in range(self.choices.randint(5, 12)):
             x = self.choices.choice(self.images[-2:] + self.images[-1:] * 6)
             self.images.append(self.choices.choice(layers)(x))

@@ -3,26 +3,31 @@
 #include "dialects/firn/builder/Convolution.h"
 
 #include "dialects/firn/builder/Layout.h"
-#include "dialects/firn/builder/Reductions.h"
 
 using namespace mlir;
 using namespace firn;
 
-Scalar firn::convolveDirectly(ConvOp op, const Tensor &input,
-                              const Tensor &filter, Indices at) {
-  DType type = op.getType().getElementType();
+SmallVector<Window, 3> firn::getWindows(ConvOp op) {
   Shape padding = TensorBuilder::get().indices.get(op.getStaticPadding(),
                                                    op.getDynamicPadding());
+  Tensor filter(op.getFilter());
   SmallVector<Window, 3> windows;
   for (auto [axis, stride, dilation] :
        llvm::enumerate(op.getStrides(), op.getDilations()))
     windows.push_back({filter.getShape()[axis], stride, dilation,
                        padding[2 * axis], padding[2 * axis + 1]});
+  return windows;
+}
+
+Scalar firn::convolveDirectly(ConvOp op, Element input, Element filter,
+                              Indices at) {
+  DType type = op.getType().getElementType();
   auto spatial = [](Indices indices) {
     return indices.drop_front().drop_back();
   };
-  Index channels = filter.getSize(-2);
-  Index featuresOfGroup = floorDiv(filter.getSize(-1), op.getGroups());
+  Tensor image(op.getInput()), weights(op.getFilter());
+  Index channels = weights.getSize(-2);
+  Index featuresOfGroup = floorDiv(weights.getSize(-1), op.getGroups());
 
   Index feature = at.back();
   Index group = op.getGroups() == 1 ? 0 : floorDiv(feature, featuresOfGroup);
@@ -33,6 +38,6 @@ Scalar firn::convolveDirectly(ConvOp op, const Tensor &input,
       return left * convert(filter(join({taps, channel, feature})), type);
     }));
   };
-  return asContraction(reduceWindow(Reduction::Sum, windows, spatial(at),
-                                    spatial(input.getShape()), sumChannels));
+  return asContraction(reduceWindow(Reduction::Sum, getWindows(op), spatial(at),
+                                    spatial(image.getShape()), sumChannels));
 }

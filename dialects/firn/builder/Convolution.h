@@ -3,7 +3,7 @@
 #ifndef FIRN_DIALECTS_FIRN_BUILDER_CONVOLUTION_H
 #define FIRN_DIALECTS_FIRN_BUILDER_CONVOLUTION_H
 
-#include "dialects/firn/builder/Tensor.h"
+#include "dialects/firn/builder/Reductions.h"
 
 namespace firn {
 
@@ -11,10 +11,11 @@ namespace firn {
 /// therefore stays whole through fusion.
 constexpr llvm::StringLiteral convolutionTileAttr = "firn.tile";
 
+llvm::SmallVector<Window, 3> getWindows(ConvOp op);
+
 /// In a body: one element of a convolution, as the plain sum. `input` and
 /// `filter` stand for its operands, and may be of a narrower dtype.
-Scalar convolveDirectly(ConvOp op, const Tensor &input, const Tensor &filter,
-                        Indices at);
+Scalar convolveDirectly(ConvOp op, Element input, Element filter, Indices at);
 
 } // namespace firn
 

@@ -51,59 +51,12 @@ static Scalar sumProducts(Indices extents, Element term) {
   return reduce(Reduction::Sum, extents, term);
 }
 
-/// A convolution with so few features that they would leave most of a vector
-/// empty. The taps of its last axis become features too, and are then added up.
-static Tensor convolveNarrowly(const Tensor &x, const Tensor &filter,
-                               llvm::ArrayRef<Window> windows, Indices shape) {
-  int64_t last = std::ssize(windows);
-  Index width = x.getSize(last), features = shape.back();
-  Index columns = windows.back().size * features;
-  Indices outerTaps = Indices(filter.getShape()).drop_back(3);
-  Tensor wide =
-      map(join({outerTaps, {1, x.getSize(-1), columns}}), [&](Indices at) {
-        return filter(join({at.drop_back(3), floorDiv(at.back(), features),
-                            at[last], floorMod(at.back(), features)}));
-      });
-  llvm::SmallVector<Window, 3> others(windows);
-  others.back() = {1, 1, 1, 0, 0};
-  Tensor terms =
-      convolve(x, wide, others, 1, join({shape.drop_back(2), width, columns}));
-  return map(shape, [&](Indices at) {
-    return reduceWindow(Reduction::Sum, windows.back(), at[last], width,
-                        [&](Indices tap, Indices source) {
-                          return terms(join({at.drop_back(2), source,
-                                             tap[0] * features + at.back()}));
-                        });
-  });
-}
-
-/// `convolveNarrowly` stores each tap's term at every position of the input, so
-/// the terms must be few and most of them needed.
-static bool isNarrow(const Tensor &x, const Window &last, Indices shape) {
-  constexpr int64_t maxFeatures = 12, maxTerms = 128;
-  int64_t features = shape.back().getConstant().value_or(0);
-  int64_t taps = last.size.getConstant().value_or(0);
-  Index width = x.getSize(-2), outputs = shape.drop_back().back();
-  return features > 0 && features <= maxFeatures && taps > 1 &&
-         taps <= maxTerms / features && last.stride == 1 &&
-         x.getSize(-1) != 1 && (2 * outputs - width).getBounds().max >= 0;
-}
-
-static Tensor convolveAtBest(const Tensor &x, const Tensor &filter,
-                             llvm::ArrayRef<Window> windows, int64_t groups,
-                             Indices shape) {
-  if (groups == 1 && isNarrow(x, windows.back(), shape))
-    return convolveNarrowly(x, filter, windows, shape);
-  return convolve(x, filter, windows, groups, shape);
-}
-
 Tensor Convolution::apply(const Tensor &image, const Tensor &filter) const {
   Tensor x =
       reshape(image, join({sliding.batch, sliding.inputs, groups * channels}));
   Tensor weights = asGrouped(filter);
   if (std::optional<int64_t> count = groups.getConstant(); count > 0)
-    return convolveAtBest(x, weights, sliding.windows, *count,
-                          getOutputShape());
+    return convolve(x, weights, sliding.windows, *count, getOutputShape());
 
   // Only a depthwise convolution has a run-time number of groups.
   Tensor y = map(join({sliding.batch, sliding.outputs, groups, features}),
@@ -146,7 +99,7 @@ Convolution::convolveBackwards(const Tensor &filter,
   Index depth = groups * channels;
   mirrored = reshape(mirrored, join({tapCounts, features, depth}));
   Shape shape = join({sliding.batch, sliding.inputs, depth});
-  return convolveAtBest(gradient, mirrored, windows, *count, shape);
+  return convolve(gradient, mirrored, windows, *count, shape);
 }
 
 Tensor Convolution::getImageGradient(const Tensor &filter,

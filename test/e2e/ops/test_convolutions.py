@@ -67,23 +67,33 @@ def test_a_strided_gradient_of_many_channels_joins_its_epilogue(check, taps, sid
 
 
 @pytest.mark.parametrize(
-    ("taps", "features", "padding", "dilations"),
+    ("taps", "groups", "channels", "features", "stride", "padding", "dilations"),
     [
-        (9, 3, "SAME", 1),
-        (3, 1, "VALID", [1, 3]),
-        (4, 12, EXPLICIT, 1),
-        (12, 2, "VALID", 1),
+        ((9, 9), 1, 20, 3, 1, "SAME", 1),
+        ((3, 3), 1, 20, 1, 1, "VALID", [1, 3]),
+        ((4, 4), 1, 5, 12, 1, EXPLICIT, 1),
+        ((5, 5), 1, 8, 3, 2, "SAME", 1),
+        ((7, 1), 1, 6, 2, 1, "SAME", 1),
+        ((1, 70), 1, 2, 2, 1, "SAME", 1),
+        ((5, 5), 3, 1, 1, 1, "SAME", [1, 2]),
+        ((3, 4), 3, 1, 2, 2, EXPLICIT, 1),
+        ((3, 3), 4, 2, 3, 1, "VALID", 1),
+        ((3, 3), 19, 4, 3, 1, "SAME", 1),
+        ((3, 2), 32, 2, 1, 2, EXPLICIT, 1),
     ],
 )
-def test_few_features(check, taps, features, padding, dilations):
-    w, bias = normal(taps, taps, 20, features) / 20, normal(features)
-    x = normal(2, 13, 14, 20)
-    x[1, 0, -1, 3] = np.nan
+def test_groups_of_few_features(
+    check, taps, groups, channels, features, stride, padding, dilations
+):
+    w = normal(*taps, channels, groups * features) / 10
+    bias, depth = normal(groups * features), groups * channels
+    x = normal(2, 10, 75, depth)
+    x[1, 2, -1, 1] = np.nan
     check(
-        lambda x: tf.nn.conv2d(x, w, 1, padding, dilations=dilations) + bias,
+        lambda x: tf.nn.conv2d(x, w, stride, padding, dilations=dilations) + bias,
         x,
-        dynamic=[[None, None, None, 20]],
-        more_calls=[(normal(1, 12, 31, 20),)],
+        dynamic=[[None, None, None, depth]],
+        more_calls=[(normal(1, 12, 9, depth),), (normal(0, 9, 9, depth),)],
     )
 
 
