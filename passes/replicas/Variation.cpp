@@ -78,7 +78,8 @@ Variation::Variation(const Flow &flow, const Accesses &accesses,
                      ValueSet namedGradients)
     : flow(flow), accesses(accesses), stored(findStored(flow)),
       varying(flow.spread(flow.select([&](Value x) {
-        return isInput(x) || isData(x) || isRandom(x.getDefiningOp());
+        Operation *op = x.getDefiningOp();
+        return isInput(x) || isData(x) || (op && isRandom(op));
       }))),
       gradients(flow, varying, std::move(namedGradients)),
       fromData(spreadData([](Value) { return true; })),
