@@ -15,7 +15,13 @@ struct Pool : Sliding {
   /// From the attributes `ksize` and `strides`.
   static Pool read(Node &node, const Format &format, Indices imageShape);
 
-  Tensor combine(Reduction kind, const Tensor &image) const;
+  /// Applies to each tap, and to the result, since explicit padding can leave a
+  /// window with no tap at all. Applying it twice must change nothing.
+  using Adjustment = Scalar (*)(const Scalar &);
+  /// Windows that overlap much are combined one axis at a time.
+  Tensor combine(
+      Reduction kind, Tensor image,
+      Adjustment adjust = [](const Scalar &x) { return x; }) const;
   /// In a body: how many taps of a window lie inside the image.
   Index countTaps(Indices positions) const;
 };

@@ -26,12 +26,48 @@ Pool Pool::read(Node &node, const Format &format, Indices imageShape) {
   return {node, format, imageShape, taps, {readSteps(node, format, "strides")}};
 }
 
-Tensor Pool::combine(Reduction kind, const Tensor &image) const {
-  return map(getOutputShape(image.getSize(-1)), [&](Indices at) {
-    return reduceTaps(kind, getSpatial(at), [&](Indices, Indices sources) {
-      return image(movedTo(at, sources));
+/// Whether a pass of its own along `axis` halves the taps that an output takes.
+static bool gainsFromPass(const Pool &pool, size_t axis) {
+  auto getTaps = [](const Window &window) {
+    return double(window.size.getBounds().max);
+  };
+  // Along the other axes, that pass visits every position of the image.
+  double otherTaps = 1, positions = 1;
+  for (size_t other : llvm::seq(axis + 1, pool.windows.size())) {
+    std::optional<int64_t> size = pool.inputs[other].getConstant();
+    std::optional<int64_t> count = pool.outputs[other].getConstant();
+    otherTaps *= getTaps(pool.windows[other]);
+    positions *= size && count > 0 ? double(*size) / double(*count)
+                                   : double(pool.windows[other].stride);
+  }
+  double taps = getTaps(pool.windows[axis]);
+  return 2 * (taps * positions + otherTaps) < taps * otherTaps;
+}
+
+Tensor Pool::combine(Reduction kind, Tensor image, Adjustment adjust) const {
+  auto takePass = [&](const Pool &pool) {
+    return map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
+      return adjust(
+          pool.reduceTaps(kind, getSpatial(at), [&](Indices, Indices sources) {
+            return adjust(image(movedTo(at, sources)));
+          }));
     });
-  });
+  };
+  // Stored sums of 16 bits would be rounded.
+  bool mayStore =
+      kind != Reduction::Sum || getElementBytes(image.getType()) > 2;
+  Pool rest = *this;
+  for (size_t axis = 0; mayStore && axis < windows.size(); ++axis) {
+    if (!gainsFromPass(rest, axis))
+      continue;
+    Pool pass = rest;
+    pass.windows.assign(windows.size(), {});
+    pass.outputs = rest.inputs;
+    std::swap(pass.windows[axis], rest.windows[axis]);
+    rest.inputs[axis] = pass.outputs[axis] = outputs[axis];
+    image = takePass(pass);
+  }
+  return takePass(rest);
 }
 
 Index Pool::countTaps(Indices positions) const {
@@ -142,13 +178,7 @@ template <int64_t rank> static Tensor maxPool(Node &node) {
     return format.fromChannelsLast(
         maxOverVolumes(pool, image, product(Shape(Axes(steps.taps)))));
   return format.fromChannelsLast(
-      map(pool.getOutputShape(image.getSize(-1)), [&](Indices at) {
-        // Explicit padding can leave a window with no tap at all.
-        return raiseToFinite(pool.reduceTaps(
-            Reduction::Max, getSpatial(at), [&](Indices, Indices sources) {
-              return raiseToFinite(image(movedTo(at, sources)));
-            }));
-      }));
+      pool.combine(Reduction::Max, image, raiseToFinite));
 }
 
 /// For each window, the row-major offset within one plane of the image of its

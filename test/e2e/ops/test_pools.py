@@ -21,6 +21,7 @@ def tied(*shape, dtype=np.float32):
         (3, 2, "SAME"),
         ([2, 4], [3, 1], "SAME"),
         ([3, 1], [1, 2], "VALID"),
+        ([7, 6], 1, "SAME"),
         ([70, 66], [2, 1], "SAME"),
     ],
 )
@@ -45,6 +46,22 @@ def test_a_window_costs_no_more_than_the_image(check):
     more = [(normal(1, 90, 3, 2),)]
     check(pool(2**31 - 1), normal(2, 9, 8, 5), more_calls=more, reference=pool(199))
     check(pool(65), normal(1, 90, 40, 2), more_calls=more)
+
+
+def test_windows_that_overlap_much(check):
+    x = normal(2, 20, 23, 5)
+    x[0, :14, :14, 0], x[1, 3, 4, 1], x[1, 9, 9, 2] = -np.inf, np.nan, np.inf
+    padding = [[0, 0], [8, 2], [0, 8], [0, 0]]
+
+    def pools(x):
+        return [
+            tf.nn.max_pool2d(x, 13, 1, "SAME"),
+            tf.nn.max_pool2d(x, 9, [1, 2], padding),
+            tf.nn.avg_pool2d(x, 11, [2, 1], "VALID"),
+            tf.nn.avg_pool3d(tf.reshape(x, [-1, 4, 5, 23, 5]), [3, 5, 7], 1, "SAME"),
+        ]
+
+    check(pools, x)
 
 
 def test_pools_3d(check):
