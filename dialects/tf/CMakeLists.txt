@@ -6,6 +6,7 @@ firn_library(FirnTFDialect
   Closures.cpp
   ControlFlowOps.cpp
   DType.cpp
+  DatasetLoops.cpp
   NodeLocation.cpp
   Resources.cpp
   Schema.cpp

@@ -5,6 +5,8 @@
 #include "dialects/tf/TFDialect.h"
 
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
@@ -74,6 +76,11 @@ Type parseDTypeName(MLIRContext *context, StringRef name) {
     if (dtype.name == name)
       return dtype.get(context);
   return {};
+}
+
+SmallVector<Type> getDTypes(TypeRange tensors) {
+  return llvm::map_to_vector(
+      tensors, [](Type type) { return getElementTypeOrSelf(type); });
 }
 
 } // namespace firn::tf

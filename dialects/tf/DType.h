@@ -3,7 +3,7 @@
 #ifndef FIRN_DIALECTS_TF_DTYPE_H
 #define FIRN_DIALECTS_TF_DTYPE_H
 
-#include "mlir/IR/Types.h"
+#include "mlir/IR/TypeRange.h"
 
 #include <string>
 
@@ -16,6 +16,8 @@ std::string getDTypeName(mlir::Type type);
 /// Null if `name` is no dtype. Signed integers are signless, and a quantised
 /// dtype such as "quint8" is the integer that stores it.
 mlir::Type parseDTypeName(mlir::MLIRContext *context, llvm::StringRef name);
+
+llvm::SmallVector<mlir::Type> getDTypes(mlir::TypeRange tensors);
 
 } // namespace firn::tf
 

@@ -5,8 +5,6 @@
 #include "dialects/tf/DType.h"
 
 #include "mlir/IR/DialectImplementation.h"
-#include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 
@@ -22,11 +20,6 @@ TFDialect::TFDialect(MLIRContext *context)
                         TypeID::get<TFDialect>()) {
   addTypes<StringType, ResourceType, VariantType>();
   addControlFlowOps();
-}
-
-static SmallVector<Type> getDTypes(TypeRange tensors) {
-  return llvm::map_to_vector(
-      tensors, [](Type type) { return getElementTypeOrSelf(type); });
 }
 
 static LogicalResult verifyOp(Operation *op, const Schema &schema) {

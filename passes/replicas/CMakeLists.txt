@@ -4,6 +4,7 @@ firn_tablegen(FirnReplicasPassesIncGen Passes.td
 firn_library(FirnReplicas
   Accesses.cpp
   Agreement.cpp
+  DatasetLoops.cpp
   Datasets.cpp
   Exchanges.cpp
   Flatten.cpp

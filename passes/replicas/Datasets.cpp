@@ -6,7 +6,9 @@
 #include "dialects/firn/Replicas.h"
 #include "dialects/tf/Closures.h"
 #include "dialects/tf/ControlFlowOps.h"
+#include "dialects/tf/DatasetLoops.h"
 #include "dialects/tf/NodeLocation.h"
+#include "passes/replicas/DatasetLoops.h"
 #include "passes/replicas/Flatten.h"
 
 using namespace mlir;
@@ -34,18 +36,43 @@ static SmallVector<Operation *> getInnerNodes(Operation *root,
   return nodes;
 }
 
-LogicalResult checkDatasetFunctions(const Flow &flow,
-                                    const SymbolTable &symbols) {
-  for (Operation *op : flow.getOps()) {
-    if (llvm::none_of(getInnerNodes(op, symbols), isWrite))
-      continue;
+static bool hasWrites(Operation *op, const SymbolTable &symbols) {
+  return llvm::any_of(getInnerNodes(op, symbols), isWrite);
+}
+
+/// The loop that `op` starts, if its function writes a variable. Any other scan
+/// stays in the pipeline, where it sees the elements of all replicas.
+static SmallVector<Operation *, 3> getWritingLoop(Operation *op,
+                                                  const SymbolTable &symbols) {
+  if (getKind(op).ends_with("ScanDataset") && hasWrites(op, symbols))
+    return tf::findLoopFrom(op);
+  if (getKind(op) == "ReduceDataset" && hasWrites(op, symbols))
+    return {op};
+  return {};
+}
+
+LogicalResult exposeWrites(func::FuncOp entry, const SymbolTable &symbols) {
+  for (bool hasChanged = true; std::exchange(hasChanged, false);) {
+    if (failed(inlineCalls(entry, symbols)))
+      return failure();
+    llvm::MapVector<Operation *, SmallVector<Operation *, 3>> loops;
+    entry.walk([&](Operation *op) {
+      if (auto nodes = getWritingLoop(op, symbols); !nodes.empty())
+        loops.try_emplace(nodes.back(), nodes);
+    });
+    for (ArrayRef<Operation *> nodes : llvm::make_second_range(loops))
+      hasChanged |= iterateInstead(nodes, symbols);
+  }
+  auto check = [&](Operation *op) -> WalkResult {
+    if (!hasWrites(op, symbols))
+      return success();
     InFlightDiagnostic error = tf::emitNodeError(op->getLoc());
     error << "its function writes a variable, which replicas cannot keep equal";
-    error.attachNote() << "loop over an iterator, as in "
-                          "`for batch in iter(dataset)`";
+    error.attachNote() << "write it in a loop over the dataset, as in "
+                          "`for batch in dataset`";
     return error;
-  }
-  return success();
+  };
+  return failure(entry.walk(check).wasInterrupted());
 }
 
 Uses findIteratedDatasets(const Flow &flow, const Variation &variation,

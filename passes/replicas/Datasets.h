@@ -7,9 +7,10 @@
 
 namespace firn::replicas {
 
-/// Fails with an error if a function of a dataset writes a variable.
-mlir::LogicalResult checkDatasetFunctions(const Flow &flow,
-                                          const mlir::SymbolTable &symbols);
+/// Inlines all calls, and the loops over datasets that write variables. Fails
+/// with an error if any other function of a dataset writes one.
+mlir::LogicalResult exposeWrites(mlir::func::FuncOp entry,
+                                 const mlir::SymbolTable &symbols);
 
 /// The uses by which iterators get their datasets. Left out are those that are
 /// made of a replica's own elements.

@@ -66,13 +66,13 @@ LogicalResult Replicate::replicate(ArrayRef<func::FuncOp> entries,
                                    SymbolTable &symbols) {
   Location location = getOperation().getLoc();
   for (func::FuncOp entry : entries)
-    if (failed(inlineCalls(entry, symbols)))
+    if (failed(exposeWrites(entry, symbols)))
       return failure();
   FailureOr<ValueSet> named = findNamedGradients(entries, gradients, location);
   llvm::for_each(entries, eraseIdentities);
   Flow flow(entries);
   Accesses accesses(getOperation(), flow);
-  if (failed(named) || failed(checkDatasetFunctions(flow, symbols)) ||
+  if (failed(named) ||
       failed(markOwnVariables(accesses, ownVariables, location)))
     return failure();
   Variation variation(flow, accesses, std::move(*named));

@@ -355,6 +355,60 @@ def test_training_ends_when_one_replica_has_no_data(session, inside):
     assert_all_have(job.run(2, "read", flags=words, option="--after"), expected)
 
 
+def test_loops_over_a_dataset_that_write_variables(session):
+    rows = normal(24, 5)
+    w = tf.Variable(normal(5))
+    total = tf.Variable(0.0)
+    size = tf.placeholder(tf.int64, [], "size")
+
+    def train(x):
+        with tf2.GradientTape() as tape:
+            loss = tf.reduce_mean(tf.sin(x * w))
+        w.assign_sub(tape.gradient(loss, w))
+        return loss
+
+    def add_up(count, x):
+        total.assign_add(tf.reduce_sum(x))
+        return count + 1
+
+    @tf2.function
+    def fit(size):
+        data = tf2.data.Dataset.from_tensor_slices(rows)
+        # This loop writes nothing, so each replica takes all rows.
+        mean = tf.zeros(5)
+        for row in data:
+            mean += row / len(rows)
+        sums = data.scan(mean, lambda sum, row: (sum + row, sum))
+        sums.reduce(0, add_up)
+        losses = tf.TensorArray(tf.float32, 0, dynamic_size=True)
+        for _ in tf.range(2):
+            for x in data.batch(size):
+                losses = losses.write(losses.size(), train(x - mean))
+        steps = 0
+        for x in sums.batch(size):
+            train(x)
+            steps += 1
+            if steps == 2:
+                break
+        return losses.size(), steps, mean, w.read_value(), total.read_value()
+
+    session.add_initializer()
+    session.entry("fit", [size], outputs=fit(size))
+    job = Job(session)
+    expected = job.run_tensorflow("init", ("fit", np.int64(8)))
+    for count in 1, 2, 4:
+        calls = ["init", ("fit", np.int64(8 // count))]
+        assert_all_have(job.run(count, *calls), expected)
+
+
+def test_a_pipeline_may_not_write_a_variable(session):
+    seen = tf.Variable(0, dtype=tf.int64)
+    data = tf.data.Dataset.range(4).map(seen.assign_add)
+    session.add_initializer()
+    session.entry("sum", outputs=[data.reduce(np.int64(0), tf.add)])
+    assert "(MapDataset): its function writes a variable" in refusal(session)
+
+
 def test_a_dataset_is_shared_out_or_fed_to_each(session):
     values = tf.placeholder(tf.float32, [None], "values")
     data = tf.data.Dataset.from_tensor_slices(values).batch(2).repeat(2)

@@ -2,6 +2,7 @@
 
 #include "passes/lower/data/Iteration.h"
 
+#include "dialects/tf/DatasetLoops.h"
 #include "passes/lower/control/BlockLowering.h"
 #include "passes/lower/objects/SharedResource.h"
 
@@ -53,51 +54,6 @@ void Iterator::stop() const {
 // Reductions
 //===----------------------------------------------------------------------===//
 
-static StringRef getKind(Operation *op) { return op->getName().stripDialect(); }
-
-/// The node that takes the dataset of `op` as its first input, if nothing else
-/// reads it and both lie in one block.
-static Operation *getOnlyReader(Operation *op) {
-  if (!op->hasOneUse() || op->use_begin()->getOperandNumber() != 0)
-    return nullptr;
-  Operation *reader = *op->user_begin();
-  return reader->getBlock() == op->getBlock() ? reader : nullptr;
-}
-
-bool firn::isOnlyReduced(Operation *scan) {
-  Operation *reader = getOnlyReader(scan);
-  if (reader && getKind(reader).ends_with("TakeWhileDataset"))
-    reader = getOnlyReader(reader);
-  return reader && getKind(reader) == "ReduceDataset";
-}
-
-/// What a function returns, before any Identity.
-static SmallVector<Value> getReturned(func::FuncOp function) {
-  SmallVector<Value> values = function.front().getTerminator()->getOperands();
-  for (Value &value : values)
-    while (value.getDefiningOp() &&
-           getKind(value.getDefiningOp()) == "Identity")
-      value = value.getDefiningOp()->getOperand(0);
-  return values;
-}
-
-/// Whether the reduction only keeps the latest state of the scan, which then
-/// need not be carried twice. Otherwise each step would copy every list.
-static bool keepsScanState(const InlinedScan &scan, ArrayRef<Tensor> state,
-                           func::FuncOp reducer) {
-  size_t count = state.size();
-  SmallVector<Value> scanned = getReturned(scan.function.callee);
-  SmallVector<Value> reduced = getReturned(reducer);
-  if (scan.state.size() != count || reduced.size() != count ||
-      scanned.size() < 2 * count || reducer.getNumArguments() < 2 * count)
-    return false;
-  return llvm::all_of(llvm::seq(count), [&](size_t i) {
-    return scan.state[i].getValue() == state[i].getValue() &&
-           scanned[count + i] == scanned[i] &&
-           reduced[i] == reducer.getArgument(count + i);
-  });
-}
-
 static Tensors joinTensors(ArrayRef<Tensor> first, ArrayRef<Tensor> second) {
   Tensors all(first);
   llvm::append_range(all, second);
@@ -122,7 +78,12 @@ Tensors firn::reduceDataset(const Dataset &dataset, ArrayRef<Tensor> state,
   if (builder().failed())
     return {};
   const InlinedScan *scan = dataset.scan.get();
-  bool isShared = scan && keepsScanState(*scan, state, function.callee);
+  auto isSame = [](const Tensor &a, const Tensor &b) {
+    return a.getValue() == b.getValue();
+  };
+  bool isShared =
+      scan && llvm::equal(scan->state, state, isSame) &&
+      tf::keepsScanState(scan->function.callee, function.callee, state.size());
   Iterator iterator = Iterator::over(dataset);
 
   // The loop carries what `advance` has found, the scan's state and its own.

@@ -30,16 +30,12 @@ struct Iterator {
   ElementType type;
 };
 
-/// A scan, and perhaps a `take_while` after it, whose only reader is a
-/// reduction. AutoGraph writes a loop over a dataset so.
+/// The nodes of `tf::findLoopFrom` that come before the reduction.
 struct InlinedScan {
   NodeFunction function;
   Tensors state;
   std::optional<NodeFunction> predicate;
 };
-
-/// Whether a ScanDataset can become an InlinedScan.
-bool isOnlyReduced(mlir::Operation *scan);
 
 /// A loop in which the functions are inlined, so that the state may hold lists
 /// and change its shape.

@@ -2,6 +2,7 @@
 // may run in parallel run in order.
 
 #include "dialects/tf/Closures.h"
+#include "dialects/tf/DatasetLoops.h"
 #include "passes/lower/data/Iteration.h"
 
 namespace firn {
@@ -51,7 +52,7 @@ static Tensor scan(Node &node) {
   NodeFunction function(node, "f");
   Tensors state(node.inputs().drop_front().drop_back(function.captured.size()));
   Scalar keeps = keepsCardinality(node);
-  if (isOnlyReduced(node.getOperation())) {
+  if (!tf::findLoopFrom(node.getOperation()).empty()) {
     Dataset input = getDataset(node.input(0));
     input.scan =
         std::make_shared<InlinedScan>(InlinedScan{function, state, {}});
