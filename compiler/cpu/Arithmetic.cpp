@@ -3,6 +3,7 @@
 
 #include "compiler/cpu/Arithmetic.h"
 
+#include "compiler/cpu/NarrowFloats.h"
 #include "compiler/cpu/VectorMath.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

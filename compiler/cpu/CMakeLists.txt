@@ -14,6 +14,7 @@ firn_library(FirnCPU
   KernelEmitter.cpp
   MachineCode.cpp
   MemoryAccess.cpp
+  NarrowFloats.cpp
   PackWeights.cpp
   PairProducts.cpp
   PairedTerms.cpp

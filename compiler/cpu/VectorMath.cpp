@@ -1,7 +1,9 @@
-// The coefficients come from scripts/fit_math.py. Each function is within a few
-// units in the last place, and gives NaN for NaN and the limits at infinity.
+// Each function is within a few units in the last place, and gives NaN for NaN
+// and the limits at infinity.
 
 #include "compiler/cpu/VectorMath.h"
+
+#include "compiler/cpu/MathBuilder.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -11,85 +13,77 @@
 using namespace mlir;
 using namespace firn;
 using namespace firn::cpu;
-using Is = arith::CmpFPredicate;
 
 namespace {
-/// Arithmetic on float32 and int32 values of one number of lanes.
-class Math {
+struct Math : MathBuilder {
+  using MathBuilder::MathBuilder;
+
+  /// `result` where `x` is positive and finite.
+  Value withLimitsOfLog(Value x, Value result) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    result = where(x, Is::OEQ, infinity, x, result);
+    result = where(x, Is::OEQ, 0, number(-infinity), result);
+    return where(x, Is::ULT, 0, number(NAN), result);
+  }
+};
+
+/// The coefficients come from scripts/fit_math.py.
+class SingleMath : Math {
 public:
-  Math(CodeBuilder &builder, Value model)
-      : builder(builder),
-        real(withElement(model.getType(), builder.getF32Type())),
-        integer(withElement(real, builder.getI32Type())) {}
+  using Math::Math;
 
   Value exp(Value x);
   Value log(Value x);
   Value tanh(Value x);
   Value erf(Value x);
   Value erfc(Value x);
-  Value widen(Value bits, Type narrow);
-  Value narrow(Value x, Type narrow);
 
 private:
+  /// ln 2, split so that a small integer times the first part is exact.
+  static constexpr double ln2High = 355.0 / 512,
+                          ln2Low = std::numbers::ln2 - ln2High;
+  static constexpr int64_t mantissaBits = 23;
+
   Value expFromTable(Value x);
   Value callIntrinsic(StringRef name, ValueRange operands) {
     return LLVM::CallIntrinsicOp::create(builder, real,
                                          builder.getStringAttr(name), operands)
         .getResult(0);
   }
-  Value number(double value) { return builder.getFloat(value, real); }
-  Value bits(int64_t value) { return builder.getInteger(value, integer); }
-  template <typename Op, typename... Args> Value make(Args... args) {
-    return Op::create(builder, args...);
-  }
-  template <typename Op> Value withBits(Value x, int64_t constant) {
-    return make<Op>(x, bits(constant));
-  }
-  Value add(Value a, Value b) { return make<arith::AddFOp>(a, b); }
-  Value multiply(Value a, Value b) { return make<arith::MulFOp>(a, b); }
-  Value multiplyAdd(Value a, Value b, Value c) {
-    return builder.multiplyAdd(a, b, c);
-  }
-  Value toBits(Value x) { return make<arith::BitcastOp>(integer, x); }
-  Value toReal(Value x) { return make<arith::BitcastOp>(real, x); }
-  /// `then` where `x` compares so with `limit`.
-  Value where(Value x, Is predicate, double limit, Value then,
-              Value otherwise) {
-    return make<arith::SelectOp>(
-        make<arith::CmpFOp>(predicate, x, number(limit)), then, otherwise);
-  }
-  /// Keeps NaN.
-  Value clamp(Value x, double low, double high) {
-    x = where(x, Is::OLT, low, number(low), x);
-    return where(x, Is::OGT, high, number(high), x);
-  }
-  Value polynomial(Value x, ArrayRef<double> coefficients) {
-    Value sum = number(coefficients.back());
-    for (double coefficient : llvm::reverse(coefficients.drop_back()))
-      sum = multiplyAdd(sum, x, number(coefficient));
-    return sum;
-  }
-  /// factor * above(x) / below(x)
-  Value rational(Value factor, Value x, ArrayRef<double> above,
-                 ArrayRef<double> below) {
-    Value dividend = multiply(factor, polynomial(x, above));
-    return builder.divideRoughly(dividend, polynomial(x, below));
-  }
+};
 
-  CodeBuilder &builder;
-  Type real, integer;
+/// The coefficients are those of Taylor's series.
+class DoubleMath : Math {
+public:
+  using Math::Math;
+
+  Value exp(Value x);
+  Value log(Value x);
+  Value tanh(Value x);
+
+private:
+  static constexpr double ln2High = 0x1.62e42fep-1,
+                          ln2Low = 0x1.f473de6af278fp-30;
+  static constexpr int64_t mantissaBits = 52, bias = 1023;
+
+  /// e^x = 2^n (1 + excess). The lowest bits of `n` hold n + `offset`.
+  struct Exponential {
+    Value n, excess;
+  };
+  Exponential splitExp(Value x, int64_t offset);
+  Value toPower(Value biased) {
+    return toReal(withBits<arith::ShLIOp>(biased, mantissaBits));
+  }
 };
 } // namespace
 
-/// ln 2, split so that a small integer times the first part is exact.
-static constexpr double ln2High = 355.0 / 512,
-                        ln2Low = std::numbers::ln2 - ln2High;
-static constexpr int64_t mantissaBits = 23;
-static constexpr double infinity = std::numeric_limits<double>::infinity();
+//===----------------------------------------------------------------------===//
+// float32
+//===----------------------------------------------------------------------===//
 
 /// As below, but n is a multiple of 1/32. Two AVX-512 registers hold the powers
 /// for its fraction, and a parabola is enough for what is left.
-Value Math::expFromTable(Value x) {
+Value SingleMath::expFromTable(Value x) {
   constexpr int64_t lanes = 16, steps = 2 * lanes;
   constexpr float shifter = 0x1.8p23F / steps;
   Value shifted = multiplyAdd(x, number(std::numbers::log2e), number(shifter));
@@ -115,7 +109,7 @@ Value Math::expFromTable(Value x) {
 }
 
 /// e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
-Value Math::exp(Value x) {
+Value SingleMath::exp(Value x) {
   // Adding this rounds to an integer, and leaves n, biased, in the lowest bits.
   constexpr int64_t bias = 127;
   constexpr float shifter = 0x1.8p23F + bias;
@@ -144,7 +138,7 @@ Value Math::exp(Value x) {
 }
 
 /// log x = n ln 2 + log m, where m is between the roots of 1/2 and of 2.
-Value Math::log(Value x) {
+Value SingleMath::log(Value x) {
   constexpr int64_t rootOfHalf = 0x3f3504f3;
   Value n = withBits<arith::ShRSIOp>(
       withBits<arith::SubIOp>(toBits(x), rootOfHalf), mantissaBits);
@@ -158,12 +152,10 @@ Value Math::log(Value x) {
                                  -0.143074603, 0.0873473602}));
   result =
       multiplyAdd(n, number(ln2High), multiplyAdd(n, number(ln2Low), result));
-  result = where(x, Is::OEQ, infinity, x, result);
-  result = where(x, Is::OEQ, 0, number(-infinity), result);
-  return where(x, Is::ULT, 0, number(NAN), result);
+  return withLimitsOfLog(x, result);
 }
 
-Value Math::tanh(Value x) {
+Value SingleMath::tanh(Value x) {
   Value near = clamp(x, -9, 9);
   Value result =
       rational(near, multiply(near, near),
@@ -173,7 +165,7 @@ Value Math::tanh(Value x) {
   return clamp(where(make<math::AbsFOp>(x), Is::OGE, 9, near, result), -1, 1);
 }
 
-Value Math::erf(Value x) {
+Value SingleMath::erf(Value x) {
   Value near = clamp(x, -4, 4);
   Value result = rational(multiply(near, number(2 * std::numbers::inv_sqrtpi)),
                           multiply(near, near),
@@ -184,7 +176,7 @@ Value Math::erf(Value x) {
   return clamp(where(make<math::AbsFOp>(x), Is::OGE, 4, near, result), -1, 1);
 }
 
-Value Math::erfc(Value x) {
+Value SingleMath::erfc(Value x) {
   Value a = make<math::AbsFOp>(x);
   a = where(a, Is::OGT, 9.4, number(9.4), a);
   Value negated = make<arith::NegFOp>(a), exponent = multiply(a, negated);
@@ -203,83 +195,95 @@ Value Math::erfc(Value x) {
 }
 
 //===----------------------------------------------------------------------===//
-// 16-bit floats
+// float64
 //===----------------------------------------------------------------------===//
 
-/// How float16 lies in float32: the bits that it lacks, and the difference of
-/// the exponents' biases.
-static constexpr int64_t droppedBits = 13, rebias = int64_t(127 - 15)
-                                                    << mantissaBits;
-
-Value Math::widen(Value half, Type narrow) {
-  if (narrow.isF16() && builder.target.convertsFloat16)
-    return make<arith::ExtFOp>(
-        real, make<arith::BitcastOp>(withElement(real, narrow), half));
-  Value word = make<arith::ExtUIOp>(integer, half);
-  Value high = withBits<arith::ShLIOp>(word, 16);
-  if (narrow.isBF16())
-    return toReal(high);
-
-  Value magnitude = withBits<arith::AndIOp>(word, 0x7fff);
-  Value moved = withBits<arith::ShLIOp>(magnitude, droppedBits);
-  Value count = make<arith::SIToFPOp>(real, magnitude);
-  Value result = toReal(withBits<arith::AddIOp>(moved, rebias));
-  result =
-      where(count, Is::OLT, 0x400, multiply(count, number(0x1p-24)), result);
-  result = where(count, Is::OGE, 0x7c00,
-                 toReal(withBits<arith::OrIOp>(moved, 0x7f800000)), result);
-  return make<math::CopySignOp>(result, toReal(high));
+DoubleMath::Exponential DoubleMath::splitExp(Value x, int64_t offset) {
+  double shifter = 0x1.8p52 + double(offset);
+  Value shifted = multiplyAdd(x, number(std::numbers::log2e), number(shifter));
+  Value n = add(shifted, number(-shifter));
+  Value r =
+      multiplyAdd(n, number(-ln2Low), multiplyAdd(n, number(-ln2High), x));
+  SmallVector<double, 12> coefficients = {0.5};
+  for (int power : llvm::seq_inclusive(3, 13))
+    coefficients.push_back(coefficients.back() / power);
+  return {toBits(shifted),
+          multiplyAdd(multiply(r, r), polynomial(r, coefficients), r)};
 }
 
-Value Math::narrow(Value x, Type narrow) {
-  Type half = withElement(real, builder.getI16Type());
-  if (narrow.isF16() && builder.target.convertsFloat16)
-    return make<arith::BitcastOp>(
-        half, make<arith::TruncFOp>(withElement(real, narrow), x));
-  auto dropBits = [&](Value word, int64_t count) {
-    Value isOdd =
-        withBits<arith::AndIOp>(withBits<arith::ShRUIOp>(word, count), 1);
-    Value nudged =
-        withBits<arith::AddIOp>(word, (int64_t(1) << (count - 1)) - 1);
-    return withBits<arith::ShRUIOp>(make<arith::AddIOp>(nudged, isOdd), count);
-  };
-  if (narrow.isBF16())
-    return make<arith::TruncIOp>(
-        half, where(x, Is::UNO, 0, bits(0x7fc0), dropBits(toBits(x), 16)));
+/// 2^n need not be a normal number, but the powers of its two halves are.
+Value DoubleMath::exp(Value x) {
+  auto [n, excess] = splitExp(clamp(x, -746, 710), 2 * bias);
+  Value half = withBits<arith::ShRUIOp>(n, 1), first = toPower(half);
+  return multiply(multiplyAdd(excess, first, first),
+                  toPower(make<arith::SubIOp>(n, half)));
+}
 
-  Value a = make<math::AbsFOp>(x);
+/// With m = 1 + f as for float32 and s = f / (2 + f), log m = 2 atanh s. Its
+/// first term, 2s, is formed as f - fs, which loses less.
+Value DoubleMath::log(Value x) {
+  // A GPU keeps denormals.
+  constexpr double least = std::numeric_limits<double>::min();
+  constexpr auto rootOfHalf = std::bit_cast<int64_t>(std::numbers::sqrt2 / 2);
+  Value moved = withBits<arith::AddIOp>(
+      toBits(where(x, Is::OLT, least, multiply(x, number(0x1p52)), x)),
+      std::bit_cast<int64_t>(1.0) - rootOfHalf);
+  Value m = toReal(withBits<arith::AddIOp>(
+      withBits<arith::AndIOp>(moved, (int64_t(1) << mantissaBits) - 1),
+      rootOfHalf));
+  // AVX2 cannot convert an int64, so the exponent becomes the last bits of
+  // 2^52.
+  Value n = add(toReal(withBits<arith::OrIOp>(
+                    withBits<arith::ShRUIOp>(moved, mantissaBits),
+                    std::bit_cast<int64_t>(0x1p52))),
+                where(x, Is::OLT, least, number(-0x1p52 - bias - mantissaBits),
+                      number(-0x1p52 - bias)));
+
+  Value f = add(m, number(-1));
+  Value s = make<arith::DivFOp>(f, add(m, number(1))), square = multiply(s, s);
+  auto coefficients = llvm::map_to_vector(
+      llvm::seq(1, 11), [](int k) { return 2.0 / (2 * k + 1); });
   Value result =
-      dropBits(withBits<arith::SubIOp>(toBits(a), rebias), droppedBits);
-  // Next to 1/2, the last place of a float32 is float16's least denormal.
-  Value denormal = withBits<arith::AndIOp>(toBits(add(a, number(0.5))), 0x7ff);
-  result = where(a, Is::OLT, 0x1p-14, denormal, result);
-  result = where(a, Is::OGE, 0x1p16, bits(0x7c00), result);
-  result = where(a, Is::UNO, 0, bits(0x7e00), result);
-  Value sign =
-      withBits<arith::AndIOp>(withBits<arith::ShRUIOp>(toBits(x), 16), 0x8000);
-  return make<arith::TruncIOp>(half, make<arith::OrIOp>(result, sign));
+      multiplyAdd(s,
+                  multiplyAdd(square, polynomial(square, coefficients),
+                              make<arith::NegFOp>(f)),
+                  f);
+  return withLimitsOfLog(
+      x,
+      multiplyAdd(n, number(ln2High), multiplyAdd(n, number(ln2Low), result)));
+}
+
+/// tanh |x| = e / (e + 2), where e = exp 2|x| - 1.
+Value DoubleMath::tanh(Value x) {
+  Value a = make<math::AbsFOp>(x);
+  a = where(a, Is::OGT, 20, number(20), a);
+  auto [n, excess] = splitExp(add(a, a), bias);
+  Value power = toPower(n);
+  Value e = multiplyAdd(excess, power, add(power, number(-1)));
+  return make<math::CopySignOp>(make<arith::DivFOp>(e, add(e, number(2))), x);
 }
 
 bool cpu::hasVectorMath(Operation *op) {
-  return isa<math::ExpOp, math::LogOp, math::TanhOp, math::ErfOp, math::ErfcOp>(
-             op) &&
-         op->getResult(0).getType().isF32();
+  if (isa<math::ErfOp, math::ErfcOp>(op))
+    return op->getResult(0).getType().isF32();
+  return isa<math::ExpOp, math::LogOp, math::TanhOp>(op) &&
+         isa<Float32Type, Float64Type>(op->getResult(0).getType());
 }
 
-Value cpu::emitVectorMath(CodeBuilder &builder, Operation *op, Value x) {
-  Math math(builder, x);
+template <typename Functions>
+static Value emitElementary(Functions math, Operation *op, Value x) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ExpOp) { return math.exp(x); })
       .Case([&](math::LogOp) { return math.log(x); })
-      .Case([&](math::TanhOp) { return math.tanh(x); })
+      .Case([&](math::TanhOp) { return math.tanh(x); });
+}
+
+Value cpu::emitVectorMath(CodeBuilder &builder, Operation *op, Value x) {
+  if (op->getResult(0).getType().isF64())
+    return emitElementary(DoubleMath(builder, x.getType()), op, x);
+  SingleMath math(builder, x.getType());
+  return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ErfOp) { return math.erf(x); })
-      .Case([&](math::ErfcOp) { return math.erfc(x); });
-}
-
-Value cpu::emitWiden(CodeBuilder &builder, Value bits, Type narrow) {
-  return Math(builder, bits).widen(bits, narrow);
-}
-
-Value cpu::emitNarrow(CodeBuilder &builder, Value x, Type narrow) {
-  return Math(builder, x).narrow(x, narrow);
+      .Case([&](math::ErfcOp) { return math.erfc(x); })
+      .Default([&](Operation *) { return emitElementary(math, op, x); });
 }

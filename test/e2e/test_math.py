@@ -1,4 +1,4 @@
-"""The vectorised transcendental functions, over the whole range of float32."""
+"""The vectorised transcendental functions, over the whole range of their dtypes."""
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -51,6 +51,34 @@ def test_exact_values_and_signed_zeros(check, cpu):
     for odd in (tf.tanh, tf.math.erf):
         result = results[FUNCTIONS.index(odd)]
         np.testing.assert_array_equal(np.signbit(result), np.signbit(x))
+
+
+def test_float64_keeps_its_digits_everywhere(check, cpu):
+    float64 = np.finfo(np.float64)
+    magnitudes = np.concatenate(
+        [
+            [0, np.inf, np.nan, float64.tiny, float64.max, 708.39, 709.78, 709.79, 746],
+            1 + np.arange(-50, 50) * float64.eps,
+            np.linspace(0, 25, 20_001),
+            np.linspace(25, 708, 5_001),
+            np.geomspace(1e-300, 1e300, 5_001),
+        ]
+    )
+    x = np.concatenate([magnitudes, -magnitudes])
+    results = check(
+        lambda x: [tf.exp(x), tf.log(x), tf.tanh(x)],
+        x,
+        absolute=float64.tiny,
+        flags=["--cpu", cpu],
+    )
+    for result, function in zip(results, [np.exp, np.log, np.tanh], strict=True):
+        with np.errstate(all="ignore"):
+            exact = function(x.astype(np.longdouble)).astype(np.float64)
+        np.testing.assert_allclose(result, exact, 3 * float64.eps, float64.tiny)
+    numbers = ~np.isnan(x)
+    np.testing.assert_array_equal(
+        np.signbit(results[2][numbers]), np.signbit(x[numbers])
+    )
 
 
 def test_float64_is_not_computed_in_float32(check):

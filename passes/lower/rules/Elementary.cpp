@@ -61,31 +61,11 @@ Scalar elementary::log1p(X x) {
       x);
 }
 
-/// With x = m 2^e and m within a factor of sqrt(2) from 1, log(m) is
-/// 2 atanh((m - 1) / (m + 1)).
-Scalar elementary::logOfNormal(X x, int terms) {
-  constexpr int fractionBits = 52, bias = 1023;
-  constexpr auto least = std::bit_cast<int64_t>(std::numbers::sqrt2 / 2);
-  Scalar bits = bitcast(x, dtype::unsignedInteger(64));
-  Scalar biased =
-      (bits + (std::bit_cast<int64_t>(1.0) - least)) >> fractionBits;
-  Scalar m = bitcast(bits - ((biased - bias) << fractionBits), x.getType());
-  Scalar e = convert(convert(biased, dtype::int32()) - bias, x.getType());
-  llvm::SmallVector<double> coefficients;
-  for (int k : llvm::seq(terms))
-    coefficients.push_back(2.0 / (2 * k + 1));
-  Scalar s = (m - 1) / (m + 1);
-  return e * ln2 + s * polynomial(s * s, coefficients);
-}
-
 /// exp() multiplies the error of `y log x` by up to 88, so that product is
 /// formed in float64, and what float32 cannot hold of it is applied afterwards.
 static Scalar powerOfMagnitude(X x, X y) {
   DType wide = dtype::float64();
-  Scalar isOrdinary = (x > 0) & (x < INFINITY);
-  Scalar logarithm = select(isOrdinary, logOfNormal(convert(x, wide), 6),
-                            convert(select(equal(x, 0), -INFINITY, x), wide));
-  Scalar exponent = convert(y, wide) * logarithm;
+  Scalar exponent = convert(y, wide) * log(convert(x, wide));
   Scalar head = convert(exponent, x.getType());
   Scalar tail = convert(exponent - convert(head, wide), x.getType());
   Scalar result = exp(head) * (1 + select(abs(head) < 128, tail, 0));

@@ -31,8 +31,6 @@ Scalar atanh(const Scalar &x);
 Scalar polynomial(const Scalar &x, llvm::ArrayRef<double> coefficients);
 /// The first terms of the sum of `z^k / (first + step * k)!`.
 Scalar factorialSeries(const Scalar &z, int first, int step, int terms);
-/// The logarithm of a positive, normal float64. Each term gives 5 bits.
-Scalar logOfNormal(const Scalar &x, int terms);
 
 inline Scalar copySign(const Scalar &magnitude, const Scalar &sign) {
   return applyMath<mlir::math::CopySignOp>(magnitude, sign);

@@ -54,20 +54,18 @@ struct GammaArgument {
 };
 } // namespace
 
-static Scalar wideLog(X x) { return elementary::logOfNormal(x, 10); }
-
 /// The coefficients are B(2k) / (2k (2k - 1)), for the Bernoulli numbers B.
 static Scalar logGamma(X given) {
   GammaArgument argument(given);
   Scalar x = argument.x, z = argument.large, inverse = 1 / z;
   Scalar stirling =
-      (z - 0.5) * (wideLog(z) - 1) + (std::log(2 * pi) - 1) / 2 +
+      (z - 0.5) * (log(z) - 1) + (std::log(2 * pi) - 1) / 2 +
       inverse * polynomial(inverse * inverse,
                            {1. / 12, -1. / 360, 1. / 1260, -1. / 1680,
                             1. / 1188, -691. / 360360, 1. / 156});
   Scalar divisor =
       select(argument.isReflected, abs(argument.getSine()) * (1 / pi), 1);
-  Scalar result = stirling - wideLog(argument.factors / divisor);
+  Scalar result = stirling - log(argument.factors / divisor);
   result = select(argument.isReflected, -result, result);
   result = select(equal(x, 1) | equal(x, 2), 0, result);
   return convert(
@@ -80,7 +78,7 @@ static Scalar digamma(X given) {
   GammaArgument argument(given);
   Scalar inverse = 1 / argument.large, square = inverse * inverse;
   Scalar result =
-      wideLog(argument.large) - 0.5 * inverse -
+      log(argument.large) - 0.5 * inverse -
       square * polynomial(square, {1. / 12, -1. / 120, 1. / 252, -1. / 240,
                                    1. / 132, -691. / 32760, 1. / 12}) -
       argument.slope / argument.factors -
