@@ -21,6 +21,7 @@ firn_library(FirnCPU
   Pieces.cpp
   Prefetcher.cpp
   Processors.cpp
+  PromoteProducts.cpp
   ReductionEmitter.cpp
   Sanitizer.cpp
   Resources.cpp

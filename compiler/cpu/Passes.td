@@ -12,6 +12,10 @@ def ChooseWinogradTiles : TargetPass<"cpu-choose-winograd-tiles", "mlir::func::F
   let summary = "Mark the convolutions that are faster in Winograd's tiles, and say which";
 }
 
+def PromoteProducts : TargetPass<"cpu-promote-products", "mlir::func::FuncOp"> {
+  let summary = "Convert to float32 the 16-bit operands that a product reads often";
+}
+
 def WidenConvolutions : TargetPass<"cpu-widen-convolutions", "mlir::func::FuncOp"> {
   let summary = "Rearrange the convolutions whose features would leave most of a vector empty";
   let description = [{

@@ -46,6 +46,9 @@ static void addFusion(OpPassManager &entry, FusionRound round) {
 }
 
 static void fuseForCPU(OpPassManager &entry, const TargetOptions &target) {
+  // float16 must not be rounded further, to bfloat16.
+  if (!target.roundsProducts)
+    entry.addPass(cpu::createPromoteProducts({target.triple, target.cpu}));
   entry.addPass(cpu::createWidenConvolutions({target.triple, target.cpu}));
   entry.addPass(cpu::createChooseWinogradTiles({target.triple, target.cpu}));
   if (!target.roundsProducts)

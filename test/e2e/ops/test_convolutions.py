@@ -106,6 +106,37 @@ def test_conv2d_dtypes(check, dtype):
     )
 
 
+@pytest.mark.parametrize("dtype", [tf.float16, tf.bfloat16])
+def test_products_of_16_bits_are_rounded_once(check, cpu, dtype):
+    def products(x, w):
+        rows = tf.reshape(x, [-1, 32])
+        return [tf.nn.conv2d(x, w, 1, "SAME"), tf.matmul(rows, w[0, 0])]
+
+    def rounded(x, w):
+        narrow = products(tf.cast(x, dtype), tf.cast(w, dtype))
+        return [tf.cast(y, tf.float32) for y in narrow]
+
+    def exact(x, w):
+        return [tf.cast(tf.cast(y, dtype), tf.float32) for y in products(x, w)]
+
+    # The sums are whole numbers that float32 holds and 16 bits do not.
+    x, w = (
+        integers(0, 16, *shape, dtype=np.float32)
+        for shape in [(2, 20, 19, 32), (3, 3, 32, 48)]
+    )
+    # A fast method may miss a tie, and round to the other neighbour.
+    last_place = 2.0 ** (-10 if dtype == tf.float16 else -7)
+    check(
+        rounded,
+        x,
+        w,
+        dynamic="batch",
+        reference=exact,
+        tolerance=last_place,
+        flags=["--cpu", cpu],
+    )
+
+
 def test_channels_first(check):
     def first(x, w):
         padding = [EXPLICIT[axis] for axis in (0, 3, 1, 2)]
