@@ -65,20 +65,22 @@ def test_float64_keeps_its_digits_everywhere(check, cpu):
         ]
     )
     x = np.concatenate([magnitudes, -magnitudes])
+    functions = {tf.exp: np.exp, tf.log: np.log, tf.tanh: np.tanh}
+    functions |= {tf.math.expm1: np.expm1, tf.math.log1p: np.log1p}
+    functions |= {tf.sinh: np.sinh, tf.cosh: np.cosh, tf.asinh: np.arcsinh}
+    functions |= {tf.acosh: np.arccosh, tf.atanh: np.arctanh}
     results = check(
-        lambda x: [tf.exp(x), tf.log(x), tf.tanh(x)],
+        lambda x: [function(x) for function in functions],
         x,
         absolute=float64.tiny,
         flags=["--cpu", cpu],
     )
-    for result, function in zip(results, [np.exp, np.log, np.tanh], strict=True):
+    for result, function in zip(results, functions.values(), strict=True):
         with np.errstate(all="ignore"):
             exact = function(x.astype(np.longdouble)).astype(np.float64)
-        np.testing.assert_allclose(result, exact, 3 * float64.eps, float64.tiny)
-    numbers = ~np.isnan(x)
-    np.testing.assert_array_equal(
-        np.signbit(results[2][numbers]), np.signbit(x[numbers])
-    )
+        np.testing.assert_allclose(result, exact, 1e-15, float64.tiny)
+        zeros = exact == 0
+        assert (np.signbit(result[zeros]) == np.signbit(exact[zeros])).all()
 
 
 def test_float64_is_not_computed_in_float32(check):

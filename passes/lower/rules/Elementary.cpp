@@ -10,6 +10,13 @@ using namespace mlir::math;
 using std::numbers::ln2, std::numbers::pi;
 using X = const Scalar &;
 
+/// Computes `formula` in float32, or in float64 for that dtype.
+static Scalar computeAny(Scalar (*formula)(X), X x) {
+  DType type = expectFloat(x).getType();
+  return type.isF64() ? formula(x)
+                      : convert(formula(convert(x, dtype::float32())), type);
+}
+
 /// Computes `formula` in float32, or else the op `Library`.
 template <typename Library, typename Formula, typename... More>
 static Scalar compute(Formula formula, X x, const More &...more) {
@@ -42,9 +49,10 @@ static Scalar hasSignBit(X x) { return bitcast(x, dtype::int32()) < 0; }
 //===----------------------------------------------------------------------===//
 
 Scalar elementary::expm1(X x) {
-  return compute<ExpM1Op>(
+  return computeAny(
       [](X x) {
-        return select(abs(x) < 0.5, x * factorialSeries(x, 1, 1, 8),
+        int terms = x.getType().isF64() ? 15 : 8;
+        return select(abs(x) < 0.5, x * factorialSeries(x, 1, 1, terms),
                       exp(x) - 1);
       },
       x);
@@ -52,7 +60,7 @@ Scalar elementary::expm1(X x) {
 
 /// The quotient undoes the rounding of `1 + x`.
 Scalar elementary::log1p(X x) {
-  return compute<Log1pOp>(
+  return computeAny(
       [](X x) {
         Scalar sum = 1 + x;
         return select(equal(sum, 1) | equal(x, INFINITY), x,
@@ -218,17 +226,18 @@ static Scalar halfExponential(X x) {
 }
 
 Scalar elementary::sinh(X x) {
-  return compute<SinhOp>(
+  return computeAny(
       [](X x) {
         Scalar half = halfExponential(x);
-        return select(abs(x) < 1, x * factorialSeries(x * x, 1, 2, 5),
+        int terms = x.getType().isF64() ? 9 : 5;
+        return select(abs(x) < 1, x * factorialSeries(x * x, 1, 2, terms),
                       copySign(half - 0.25 / half, x));
       },
       x);
 }
 
 Scalar elementary::cosh(X x) {
-  return compute<CoshOp>(
+  return computeAny(
       [](X x) {
         Scalar half = halfExponential(x);
         return half + 0.25 / half;
@@ -239,13 +248,13 @@ Scalar elementary::cosh(X x) {
 /// log(1 + excess), where `excess` is close to 2x for a large x, unless
 /// squaring x has made it overflow.
 static Scalar logOfExcess(X excess, X x) {
-  Scalar isLarge = x > 0x1p30;
+  Scalar isLarge = x > 0x1p60;
   return elementary::log1p(select(isLarge, x, excess)) +
          convert(isLarge, x.getType()) * ln2;
 }
 
 Scalar elementary::asinh(X x) {
-  return compute<AsinhOp>(
+  return computeAny(
       [](X x) {
         Scalar a = abs(x), excess = a + a * a / (1 + sqrt(1 + a * a));
         return copySign(logOfExcess(excess, a), x);
@@ -254,7 +263,7 @@ Scalar elementary::asinh(X x) {
 }
 
 Scalar elementary::acosh(X x) {
-  return compute<AcoshOp>(
+  return computeAny(
       [](X x) {
         return select(x < 1, NAN,
                       logOfExcess(x - 1 + sqrt((x - 1) * (x + 1)), x));
@@ -263,7 +272,7 @@ Scalar elementary::acosh(X x) {
 }
 
 Scalar elementary::atanh(X x) {
-  return compute<AtanhOp>(
+  return computeAny(
       [](X x) {
         return copySign(0.5 * elementary::log1p(2 * abs(x) / (1 - abs(x))), x);
       },

@@ -1,6 +1,6 @@
 // Elementary functions as straight-line arithmetic, which vectorises where a
-// call to libm would not. They are good to a few units in the last place of
-// float32, and keep libm's special values. float64 goes to libm.
+// call to libm would not. They are good to a few units in the last place, and
+// keep libm's special values. Powers and trigonometry of float64 go to libm.
 
 #ifndef FIRN_PASSES_LOWER_RULES_ELEMENTARY_H
 #define FIRN_PASSES_LOWER_RULES_ELEMENTARY_H
