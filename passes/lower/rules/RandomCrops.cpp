@@ -22,6 +22,8 @@ static Numbers readRange(Node &node, llvm::StringRef name, Numbers otherwise,
 template <Seeding How> static Tensors sampleCrop(Node &node) {
   Shape image =
       getIndices(expectShape(node.input(0), {3}, "image_size"), "image_size");
+  if (TensorBuilder::get().failed())
+    return {};
   for (const Index &size : {image[0], image[1]})
     require(inRange(size, INT32_MAX), "an image cannot have the size {}", size);
   Tensor objects = node.input(1, 3);

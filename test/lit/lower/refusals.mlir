@@ -55,3 +55,12 @@ func.func @integers_meet_an_infinite_literal(%x: tensor<6xi32>) -> tensor<*xi32>
   %y = "tf.CumulativeLogsumexp"(%x, %zero) : (tensor<6xi32>, tensor<i32>) -> tensor<*xi32>
   return %y : tensor<*xi32>
 }
+
+// -----
+
+func.func @image_size_that_is_a_matrix(%size: tensor<?x3xi32>, %boxes: tensor<1x1x4xf32>) -> tensor<*xi32> {
+  // expected-error @+1 {{image_size must have the shape [3], not [?, 3]}}
+  %crop:3 = "tf.SampleDistortedBoundingBox"(%size, %boxes)
+      : (tensor<?x3xi32>, tensor<1x1x4xf32>) -> (tensor<*xi32>, tensor<*xi32>, tensor<*xf32>)
+  return %crop#0 : tensor<*xi32>
+}
